@@ -1,10 +1,8 @@
 """Tables from a Hive Metastore, as partitioned ORC and as Iceberg, beside Trino and beside plain folders."""
 
-import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
@@ -27,9 +25,10 @@ from gateway.predicates.tree import Compare
 from gateway.storage import filesystem
 from gateway.tables.lake import Lake
 from tests.services import servers
-from tests.support import HDFS_URL, ROOT, free_port, is_listening, serving
+from tests.support import HDFS_URL, serving
 
 METASTORE = f"thrift://127.0.0.1:{servers.SERVERS['metastore'].port}"
+_WITH_EVENT_LOG = f"thrift://127.0.0.1:{servers.EVENT_LOG_PORT}"
 # Trino takes seconds for each.
 _EVERY_NTH_TPCDS_QUERY = 8
 # Trino only samples partitions' statistics, and the test metastore would take long to store them all.
@@ -101,29 +100,12 @@ def _clicks(run: Run, forms: Mapping[str, tuple[Dataset, str]]) -> Iterator[Row]
     for title, (dataset, database) in forms.items():
         with gateway(dataset, "orc", "hdfs", "on") as connection:
             plain = measure(client_of(connection), cases)
-        with _with_event_log() as logging:
-            for url, kind in ((logging, "with"), (METASTORE, "without")):
-                ours = _served(dataset, database, "on", cases, url)
-                case = f"Metastore {kind} an event log: a click on {title}, less one on a plain folder"
-                extra = mean(median(ours.times[name]) - median(plain.times[name]) for name in ours.times)
-                row = against(case, ours, plain)
-                yield replace(row, ours=max(extra, 0.01), theirs=None, limit=_CLICK_LIMIT_MS)
-
-
-@contextmanager
-def _with_event_log() -> Iterator[str]:
-    """The address of a proxy that gives the metastore an event id, as Hive's DbNotificationListener does."""
-    port, behind = free_port(), servers.SERVERS["metastore"].port
-    with subprocess.Popen(
-        [sys.executable, ROOT / "tests/services/write_ids.py", str(port), str(behind)],
-        stdout=subprocess.DEVNULL,
-    ) as proxy:
-        try:
-            while proxy.poll() is None and not is_listening(port):
-                time.sleep(0.05)
-            yield f"thrift://127.0.0.1:{port}"
-        finally:
-            proxy.kill()
+        for url, kind in ((_WITH_EVENT_LOG, "with"), (METASTORE, "without")):
+            ours = _served(dataset, database, "on", cases, url)
+            case = f"Metastore {kind} an event log: a click on {title}, less one on a plain folder"
+            extra = mean(median(ours.times[name]) - median(plain.times[name]) for name in ours.times)
+            row = against(case, ours, plain)
+            yield replace(row, ours=max(extra, 0.01), theirs=None, limit=_CLICK_LIMIT_MS)
 
 
 def _served(

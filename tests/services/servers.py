@@ -60,6 +60,9 @@ _POSTGRES_PORT = int(_RUN.name.split("-")[2])
 NAMED_POSTGRES = os.environ.get("GATEWAY_TEST_POSTGRES")
 POSTGRES_DSN = NAMED_POSTGRES or f"postgresql://postgres@127.0.0.1:{_POSTGRES_PORT}/postgres"
 
+# A second address of the metastore, at which it says that it has an event log.
+EVENT_LOG_PORT = 19086
+
 SERVERS = {
     "postgres": Server(
         "postgres",

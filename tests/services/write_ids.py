@@ -1,4 +1,4 @@
-"""Stand in front of a Hive 2.3 metastore, and add Hive 3's write ids and an event id.
+"""Stand in front of a Hive 2.3 metastore, and add Hive 3's write ids.
 
 Usage: write_ids.py PORT METASTORE_PORT. The calls of `Hive3` are imitated, in memory;
 every other call goes to the real metastore, byte for byte, and so does every transaction and lock.
@@ -19,7 +19,6 @@ from thrift.transport.TTransport import TBufferedTransport, TMemoryBuffer, TTran
 
 PORT, METASTORE = map(int, sys.argv[1:3])
 writers = collections.defaultdict(list)  # A table's write id N belongs to its Nth transaction.
-changes = []
 lock = threading.Lock()
 
 
@@ -74,10 +73,6 @@ class Hive3:
         known = {"hive.metastore.transactional.event.listeners": "DbNotificationListener"}
         return known.get(name, "300s" if name.endswith("txn.timeout") else default or "")
 
-    def get_current_notificationEventId(self):
-        """Spark lacks the real listener's jar. This counts the changes that pass through here."""
-        return ttypes.CurrentNotificationEventId(1 + len(changes))
-
     def add_dynamic_partitions(self, request):
         """Only compaction needs these, and Hive 3 renumbered the request's fields."""
 
@@ -115,10 +110,7 @@ class Front(socketserver.BaseRequestHandler):
                     self.request.sendall(reply.getvalue())
                 else:
                     real.sendall(message)
-                    reply = replies.next()[1]
-                    if name.startswith(("add_", "alter_", "create_", "drop_", "rename_")):
-                        changes.append(name)
-                    self.request.sendall(reply)
+                    self.request.sendall(replies.next()[1])
 
 
 socketserver.ThreadingTCPServer.allow_reuse_address = True

@@ -19,6 +19,7 @@ _FEW_TABLES = 100
 _CONCURRENT_BROWSERS = _CONCURRENT_ASKERS = 8
 _DOWN_SECONDS = 30
 _LOOKING_SECONDS = 3
+_SETTLING_SECONDS = 1
 _HINT = "If it may be read, add it to `allowed_locations` under `metastore` in the catalog."
 
 
@@ -32,6 +33,8 @@ class Warehouse:
         self.browsers = threading.BoundedSemaphore(_CONCURRENT_BROWSERS)
         self.askers = ThreadPoolExecutor(_CONCURRENT_ASKERS, "metastore")
         self._down_until = self._looking_until = -math.inf
+        # The id of the metastore's last event, and when it was first seen.
+        self._newest_event: tuple[int | None, float] = (None, -math.inf)
 
     @property
     def is_small(self) -> bool:
@@ -81,6 +84,12 @@ class Warehouse:
         """
         if not context.use_cache:
             return None
-        return context.view.once(
-            self, lambda: self.metastore.last_event(context.cancellation), context.cancellation
-        )
+        return context.view.once(self, lambda: self._settled_event(context), context.cancellation)
+
+    def _settled_event(self, context: ReadContext) -> int | None:
+        """None while the id is new, since two servers of Hive 2 can give one id to changes a moment apart."""
+        event, (known, since) = self.metastore.last_event(context.cancellation), self._newest_event
+        if event != known:
+            self._newest_event = (event, time.monotonic())
+            return None
+        return event if time.monotonic() - since >= _SETTLING_SECONDS else None

@@ -11,12 +11,15 @@ from thrift.protocol.TBinaryProtocol import TBinaryProtocolAccelerated
 from thrift.transport.TSocket import TSocket
 from thrift.transport.TTransport import TBufferedTransport
 
+from tests.services.servers import EVENT_LOG_PORT
 from tests.support import need
 
 METASTORE_PORT = 19083
-# In front of the metastore, while Trino runs: it adds Hive 3's write ids and an event id.
+# In front of the metastore, while Trino runs: it adds Hive 3's write ids.
 HIVE_3_PORT = 19084
-METASTORE, HIVE_3 = (f"thrift://127.0.0.1:{port}" for port in (METASTORE_PORT, HIVE_3_PORT))
+METASTORE, HIVE_3, WITH_EVENT_LOG = (
+    f"thrift://127.0.0.1:{port}" for port in (METASTORE_PORT, HIVE_3_PORT, EVENT_LOG_PORT)
+)
 FORMATS = {
     "orc": ("org.apache.hadoop.hive.ql.io.orc.OrcInputFormat", "org.apache.hadoop.hive.ql.io.orc.OrcSerde"),
     "text": (

@@ -15,10 +15,10 @@ from gateway.catalog.loader import parse
 from gateway.errors import QueryCanceled
 from gateway.pgwire.scram import Verifier
 from gateway.tables.inference import draft_catalog
-from gateway.tables.metastore import thrift
+from gateway.tables.metastore import thrift, warehouse
 from gateway.tables.metastore.connections import Connections, Rejected
 from tests.support import HDFS_URL, WEBHDFS_URL, free_port, run_gateway, serving
-from tests.tables.lakes.support import HIVE_3, HIVE_3_PORT, METASTORE, hive_database, relations
+from tests.tables.lakes.support import METASTORE, WITH_EVENT_LOG, hive_database, relations
 from tests.tables.support import orc
 
 
@@ -147,20 +147,61 @@ def test_a_repeated_query_asks_for_its_tables_at_once_and_sees_a_change_to_any(h
     assert lake.rows(sql) == [(1, None)]
 
 
-def test_with_an_event_log_a_repeated_query_asks_only_for_its_id(lake, calls):
-    with hive_database(HIVE_3_PORT) as hive:
-        by_day(hive, lake, [1, 2])
-        hive.serve(lake, HIVE_3)
-        costs = []
-        # Other tests' changes move the event id too.
-        while len(costs) < 200 and {"get_current_notificationEventId"} not in costs:
-            calls.clear()
-            assert lake.rows("SELECT sum(n) FROM t") == [(30,)]
-            costs.append(set(calls))
-        assert costs[-1] == {"get_current_notificationEventId"}
-        moved = hive.partition("t", ["2"], "n bigint", lake.folder / "t/day=1")
-        hive.client.alter_partition(hive.name, "t", moved)
-        assert lake.rows("SELECT sum(n) FROM t") == [(20,)]
+def exchange(hive, lake):
+    hive.create("staged", "n bigint", lake.folder / "staged", keys="day int")
+    lake.write("staged/day=3/f", orc(n=[30]))
+    hive.add_partition("staged", ["3"], "n bigint", lake.folder / "staged/day=3")
+    yield
+    hive.client.exchange_partition({"day": "3"}, hive.name, "staged", hive.name, "t")
+
+
+def relocate(hive, lake):
+    yield
+    hive.client.alter_partition(
+        hive.name, "t", hive.partition("t", ["2"], "n bigint", lake.folder / "t/day=1")
+    )
+
+
+def rename(hive, lake):
+    yield
+    partition = hive.client.get_partition(hive.name, "t", ["2"])
+    partition.values = ["-2"]
+    hive.client.rename_partition(hive.name, "t", ["2"], partition)
+
+
+def drop(hive, lake):
+    yield
+    request = ttypes.DropPartitionsRequest(hive.name, "t", ttypes.RequestPartsSpec(names=["day=1"]), False)
+    hive.client.drop_partitions_req(request)
+
+
+@pytest.mark.parametrize(("change", "total"), [(exchange, 60), (relocate, 20), (rename, 10), (drop, 20)])
+def test_with_an_event_log_a_repeated_query_asks_only_for_its_id(
+    hive, lake, calls, monkeypatch, change, total
+):
+    monkeypatch.setattr(warehouse, "_SETTLING_SECONDS", 0)
+    by_day(hive, lake, [1, 2])
+    hive.serve(lake, WITH_EVENT_LOG)
+    steps, costs, sql = change(hive, lake), [], "SELECT sum(n) FROM t WHERE day > 0"
+    next(steps)
+    # Other tests' changes move the event id too.
+    while len(costs) < 200 and {"get_current_notificationEventId"} not in costs:
+        calls.clear()
+        assert lake.rows(sql) == [(30,)]
+        costs.append(set(calls))
+    assert costs[-1] == {"get_current_notificationEventId"}
+    next(steps, None)
+    assert lake.rows(sql) == [(total,)]
+
+
+def test_a_change_that_shares_the_id_of_the_one_before_is_seen(hive, lake, monkeypatch):
+    monkeypatch.setattr(warehouse, "_SETTLING_SECONDS", 3600)
+    monkeypatch.setattr(thrift.ThriftMetastore, "last_event", lambda *_: 7)
+    by_day(hive, lake, [1, 2])
+    hive.serve(lake)
+    assert lake.rows("SELECT sum(n) FROM t") == lake.rows("SELECT sum(n) FROM t") == [(30,)]
+    hive.client.drop_partition(hive.name, "t", ["1"], False)
+    assert lake.rows("SELECT sum(n) FROM t") == [(20,)]
 
 
 def test_browsing_shows_types_comments_keys_and_what_is_refused(hive, lake):

@@ -1,12 +1,22 @@
 """Trino writes tables of each kind into a real metastore on real HDFS, and is the judge of their rows."""
 
+import itertools
 import json
 import random
 
 import pytest
 import yaml
 
-from tests.tables.lakes.support import HIVE_3, METASTORE, Trino, hive_database, in_any_order, relations
+from gateway.tables.metastore import warehouse
+from tests.tables.lakes.support import (
+    HIVE_3,
+    METASTORE,
+    WITH_EVENT_LOG,
+    Trino,
+    hive_database,
+    in_any_order,
+    relations,
+)
 from tests.tables.support import Lakehouse
 
 ORDERS = """
@@ -77,11 +87,11 @@ def trino(database):
 
 @pytest.fixture(scope="module")
 def gateway(database, trino, tmp_path_factory):
-    """`s` is the database, and `acid` the same one as Hive 3 would give it."""
+    """`s` is the database, `logged` the same with an event log, and `acid` as Hive 3 would give it."""
     lake = Lakehouse(tmp_path_factory.mktemp("trino"))
     schemas = {
         name: {"metastore": url, "database_schema": database.name}
-        for name, url in (("s", METASTORE), ("acid", HIVE_3))
+        for name, url in (("s", METASTORE), ("logged", WITH_EVENT_LOG), ("acid", HIVE_3))
     }
     lake.load(yaml.safe_dump({"schemas": schemas}, sort_keys=False))
     yield lake
@@ -240,17 +250,19 @@ def changes(catalog, table, draw):
 
 
 @pytest.mark.parametrize("catalog", CHANGED)
-def test_random_changes_between_clicks_are_seen_in_every_cache_mode(gateway, trino, catalog):
+def test_random_changes_between_clicks_are_seen_in_every_cache_mode(gateway, trino, monkeypatch, catalog):
+    monkeypatch.setattr(warehouse, "_SETTLING_SECONDS", 0)
     table, draw, sources = f"changed_{catalog}", random.Random(f"changes of {catalog}"), set()
     columns = "id bigint, amount bigint, kind bigint, region bigint"
     trino.run(catalog, f"CREATE TABLE {table} ({columns}) WITH ({CHANGED[catalog]})")
-    served = f"{'acid' if catalog == 'acid' else 's'}.{table}"
+    schemas = ["acid"] if catalog == "acid" else ["s", "logged"]
     for sql, measure in changes(catalog, table, draw):
         chart = f"count(*), sum({measure}), min({measure}), max({measure})"
         judged = trino.run(
             catalog, sql, f"SELECT kind, region, {chart} FROM {table} GROUP BY 1, 2 ORDER BY 1, 2"
         )
-        for mode in ("on", "columns", "off"):
+        for schema, mode in itertools.product(schemas, ("on", "columns", "off")):
+            served = f"{schema}.{table}"
             gateway.rows(f"SET gateway.cache = '{mode}'")
             for kind in draw.sample(range(4), 4):
                 clicked = gateway.rows(
