@@ -139,7 +139,9 @@ class Explanation:
     def _estimates(self, relation: Relation) -> Estimates:
         def rows_of(id: int) -> int:
             if id in self.physical.stages and id not in self.shortcuts:
-                return int(self._estimates(stage := self.physical.stages[id]).rows(stage))
+                estimates = self._estimates(stage := self.physical.stages[id])
+                rows, keys = estimates.rows(stage), self._keys_grouped_by(stage)
+                return int(estimates.groups(keys, rows) if keys else rows)
             shipped = self.placement.shipped.get(id)
             return self.rows_of(shipped.shipment.fact.id if shipped and not self.analyzed else id)
 
@@ -168,7 +170,11 @@ class Explanation:
         if isinstance(relation, Staged) and relation.id in stages:
             stage = stages[relation.id]
             if isinstance(stage, Scan) and self._input(stage).preaggregation:
-                return self._node(stage, self._estimates(stage))
+                scan = self._node(stage, self._estimates(stage))
+                if not (keys := self._keys_grouped_by(stage)):
+                    return scan
+                title = f"Aggregate by {_listed(keys, describe_expression)}"
+                return PlanNode("Aggregate", title, [], round(estimates.rows(relation)), width, [scan])
             below = [] if relation.id in self._expanded else [stage]
             self._expanded.add(relation.id)
         if isinstance(relation, Scan):
@@ -186,6 +192,12 @@ class Explanation:
 
     def _input(self, scan: Scan) -> ScanInput:
         return next(each for each in self._scans() if each.id == scan.id)
+
+    def _keys_grouped_by(self, stage: Relation) -> Sequence[tree.Column]:
+        """The keys of a scan that gives each group once, and so takes the place of an Aggregate operator."""
+        if isinstance(stage, Scan) and (fused := self._input(stage).preaggregation) and fused.is_final:
+            return stage.columns[: -len(fused.partials)]
+        return ()
 
     def _stages_only_for(self, scan: ScanInput) -> list[int]:
         """The stages that serve the scan, and that no operator reads."""

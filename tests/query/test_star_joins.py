@@ -223,6 +223,19 @@ def test_many_groups_give_postgres_answers(lake, postgres, cache):
     assert in_scans > 20
 
 
+@pytest.mark.parametrize("analyze", [False, True])
+def test_explain_shows_the_grouping_that_a_scan_does(lake, analyze):
+    query = "SELECT s.region, kind, sum(qty) FROM f JOIN shops s USING (shop) GROUP BY 1, 2"
+    with lake.connect() as connection:
+        connection.execute("SET gateway.cache = off")
+        (report,) = connection.execute(f"EXPLAIN (FORMAT JSON, ANALYZE {analyze}) {query}").fetchone()[0]
+    top = report["Plan"]
+    (scan,) = top["Plans"]
+    assert top["Description"] == "Aggregate by region, kind"
+    assert "Joined and partly aggregated while reading" in scan["Details"]
+    assert top["Plan Rows"] < scan["Plan Rows"]
+
+
 def test_equal_strings_with_different_codes_are_one_group(tmp_path):
     """Cutting the padding off char(n) leaves a dictionary with repeats."""
     codes = np.tile(["a", "a ", "b  ", "b", None], 30_000)

@@ -111,7 +111,7 @@ class Estimates:
             case Filter():
                 return max(self.rows(relation.input) * selectivity(relation.condition), 1)
             case Aggregate():
-                return self._groups(relation, self.rows(relation.input))
+                return self.groups([column for column, _ in relation.keys], self.rows(relation.input))
             case Limit(count=Constant(value=int(count))):
                 return max(min(self.rows(relation.input), count), 1)
             case SetOperation():
@@ -149,8 +149,8 @@ class Estimates:
                 self._sizes[number] = rows, rows
         return self._sizes[number]
 
-    def _groups(self, aggregate: Aggregate, rows: float) -> float:
-        counts = [self.distinct(column.id) for column, _ in aggregate.keys]
+    def groups(self, keys: Sequence[Column], rows: float) -> float:
+        counts = [self.distinct(column.id) for column in keys]
         return max(rows * _EQUAL if None in counts else min(rows, prod(filter(None, counts))), 1)
 
     def _join_rows(self, join: Join) -> float:
