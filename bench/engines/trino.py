@@ -12,9 +12,11 @@ from platformdirs import user_cache_path
 
 from bench.datasets import Dataset
 from bench.engines.client import TIMEOUT_SECONDS, Client, from_postgres
+from tests.services.trino_scans import can_scan
 from tests.support import free_port
 
 HOME = Path(os.environ.get("TRINO_HOME") or user_cache_path("gateway-services") / "trino/opt/trino-server")
+_START_SECONDS = 240
 
 
 @contextmanager
@@ -32,33 +34,14 @@ def server(metastore: str | None = None) -> Iterator[int]:
             subprocess.Popen(command, cwd=folder, stdout=output, stderr=output) as process,
         ):
             try:
-                while "SERVER STARTED" not in log.read_text():
-                    if process.poll() is not None:
+                deadline = time.monotonic() + _START_SECONDS
+                while "SERVER STARTED" not in log.read_text() or not can_scan(port):
+                    if process.poll() is not None or time.monotonic() > deadline:
                         raise RuntimeError(f"Trino did not start:\n{log.read_text()[-2000:]}")
                     time.sleep(0.5)
-                _await_hive_node(port)
                 yield port
             finally:
                 process.kill()
-
-
-def _await_hive_node(port: int) -> None:
-    """Trino says that it has started a few seconds before it knows of a node that can scan."""
-    from trino.dbapi import connect
-    from trino.exceptions import TrinoQueryError
-
-    cursor = connect("127.0.0.1", port, "probe", catalog="hive").cursor()
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    while True:
-        try:
-            cursor.execute("CREATE SCHEMA IF NOT EXISTS probe").fetchall()
-            cursor.execute("CREATE TABLE IF NOT EXISTS probe.one AS SELECT 1 AS n").fetchall()
-            cursor.execute("SELECT n FROM probe.one").fetchall()
-            return
-        except TrinoQueryError as error:
-            if error.error_name != "NO_NODES_AVAILABLE" or time.monotonic() > deadline:
-                raise
-            time.sleep(0.5)
 
 
 def _configure(folder: Path, port: int, metastore: str | None) -> None:
@@ -77,6 +60,7 @@ def _configure(folder: Path, port: int, metastore: str | None) -> None:
             "hive.metastore": "file",
             "hive.metastore.catalog.dir": (folder / "metastore").as_uri(),
         },
+        "etc/catalog/tpch.properties": {"connector.name": "tpch"},
     }
     if metastore:
         shared = {"hive.metastore.uri": metastore, "hive.metastore-timeout": "300s"}
@@ -90,7 +74,7 @@ def _configure(folder: Path, port: int, metastore: str | None) -> None:
     for name, properties in files.items():
         (folder / name).write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
     (folder / "plugin").mkdir()
-    for plugin in ("hive", "iceberg") if metastore else ("hive",):
+    for plugin in ("hive", "tpch", "iceberg") if metastore else ("hive", "tpch"):
         (folder / "plugin" / plugin).symlink_to(HOME / "plugin" / plugin)
 
 

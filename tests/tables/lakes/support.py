@@ -1,6 +1,5 @@
 """A database of one's own in the real metastore, and Trino as a writer and a judge."""
 
-import time
 import uuid
 from contextlib import contextmanager
 
@@ -131,18 +130,8 @@ class Trino:
             "127.0.0.1", 18090, "root", catalog=catalog, schema=self._database, timezone="UTC"
         )
         with connection:
-            return [self._rows(connection, sql) for sql in statements][-1]
-
-    def _rows(self, connection, sql):
-        deadline = time.monotonic() + 60
-        while True:
-            try:
-                return [tuple(row) for row in connection.cursor().execute(sql).fetchall()]
-            except trino.exceptions.TrinoQueryError as error:
-                # It says that it has started a few seconds before it knows of a node that can scan.
-                if error.error_name != "NO_NODES_AVAILABLE" or time.monotonic() > deadline:
-                    raise
-                time.sleep(0.5)
+            results = [connection.cursor().execute(sql).fetchall() for sql in statements]
+        return [tuple(row) for row in results[-1]]
 
 
 def in_any_order(rows):
