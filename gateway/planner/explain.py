@@ -173,8 +173,8 @@ class Explanation:
                 scan = self._node(stage, self._estimates(stage))
                 if not (keys := self._keys_grouped_by(stage)):
                     return scan
-                title = f"Aggregate by {_listed(keys, describe_expression)}"
-                return PlanNode("Aggregate", title, [], round(estimates.rows(relation)), width, [scan])
+                rows = round(estimates.rows(relation))
+                return PlanNode("Aggregate", _grouping_title(keys), [], rows, width, [scan])
             below = [] if relation.id in self._expanded else [stage]
             self._expanded.add(relation.id)
         if isinstance(relation, Scan):
@@ -223,7 +223,7 @@ class Explanation:
             case tree.Join():
                 return [f"{relation.kind.title()} Join: {text(relation.condition)}"]
             case tree.Aggregate() if relation.keys:
-                return [f"Aggregate by {_listed([expr for _, expr in relation.keys], text)}"]
+                return [_grouping_title([expr for _, expr in relation.keys])]
             case tree.Sort():
                 return [f"Sort by {_listed(relation.keys, text)}"]
             case tree.SetOperation():
@@ -281,6 +281,10 @@ class Explanation:
             f"{record.stripes_cached} cached, {skipped} skipped",
             f"Bytes: {format_bytes(record.bytes_read)} of {format_bytes(record.bytes_total)} read",
         ]
+
+
+def _grouping_title(keys: Sequence[tree.Expr]) -> str:
+    return f"Aggregate by {_listed(keys, describe_expression)}"
 
 
 def _given(record: ScanRecord, files: int, size: int) -> str:
