@@ -1,6 +1,8 @@
 """`python -m bench`."""
 
 import os
+import subprocess
+import sys
 import time
 import traceback
 from contextlib import suppress
@@ -17,6 +19,7 @@ from bench.results import Row
 from bench.run import WORKLOADS, Run
 from bench.sections import SECTIONS
 from bench.sections.resources import filled_history
+from gateway.server.worker.warm_up import compiled_modules
 from tests.services import servers
 from tests.support import HDFS_URL, is_listening
 
@@ -56,6 +59,7 @@ def main(sections: tuple[str, ...], output: Path | None, prepare: bool, **choice
     # No engine here has any reason to look for a cloud's credentials.
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     run = _with_what_is_present(Run(**choices))
+    _compile()
     if prepare:
         _prepare(run)
         return
@@ -77,6 +81,12 @@ def main(sections: tuple[str, ...], output: Path | None, prepare: bool, **choice
     click.echo(f"{sum(seconds.values())} s. Results are in {output or run.data}.", err=True)
     if any(row.faults for row in rows):
         raise SystemExit(1)
+
+
+def _compile() -> None:
+    """Fills Numba's cache. After an install, each server would otherwise compile beside the timed queries."""
+    imports = "; ".join(f"import {name}" for name in compiled_modules())
+    subprocess.run([sys.executable, "-c", imports], check=True)
 
 
 def _with_what_is_present(run: Run) -> Run:

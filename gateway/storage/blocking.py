@@ -1,10 +1,11 @@
 """A time-out for calls that have none of their own."""
 
-import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
+
+from gateway.threads import ThreadPool
 
 Result = TypeVar("Result")
 
@@ -12,32 +13,39 @@ Result = TypeVar("Result")
 class BlockingCalls:
     """Runs each call on a daemon thread, which a call that never returns keeps until the process ends.
 
-    A `ThreadPoolExecutor` would not do, since the interpreter waits for its threads when it exits.
+    It is built of plain queues, since a future or a semaphore takes as long as a NameNode takes to answer.
     """
 
     def __init__(self, most_threads: int) -> None:
-        self._calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]]] = SimpleQueue()
-        self._idle, self._unstarted = threading.Semaphore(0), threading.Semaphore(most_threads)
+        self._pool = ThreadPool("blocking")
+        self._places: SimpleQueue[None] = SimpleQueue()
+        for _ in range(most_threads):
+            self._places.put(None)
 
     def run(self, call: Callable[[], Result], seconds: float) -> Result:
         """Makes the call, and raises TimeoutError if it takes too long."""
-        future: Future[Result] = Future()
-        self._calls.put((call, future))
-        if not self._idle.acquire(blocking=False) and self._unstarted.acquire(blocking=False):
-            threading.Thread(target=self._work, name="blocking", daemon=True).start()
-        try:
-            return future.result(seconds)
-        finally:
-            future.cancel()
+        deadline = time.monotonic() + seconds
+        replies: SimpleQueue[tuple[Any, BaseException | None]] = SimpleQueue()
 
-    def _work(self) -> None:
-        while True:
-            self._run_one(*self._calls.get())
-            self._idle.release()
-
-    def _run_one(self, call: Callable[[], Any], future: Future[Any]) -> None:
-        if future.set_running_or_notify_cancel():
+        def work() -> None:
             try:
-                future.set_result(call())
+                replies.put((call(), None))
             except BaseException as error:
-                future.set_exception(error)
+                replies.put((None, error))
+            finally:
+                self._places.put(None)
+
+        try:
+            self._places.get(timeout=seconds)
+            try:
+                self._pool.submit(work)
+            except BaseException:
+                self._places.put(None)
+                raise
+            result: Result
+            result, failure = replies.get(timeout=max(deadline - time.monotonic(), 0))
+        except Empty:
+            raise TimeoutError from None
+        if failure:
+            raise failure
+        return result

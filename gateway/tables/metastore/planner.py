@@ -12,6 +12,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from gateway.catalog import TableDefinition, locations
+from gateway.catalog.options import ColumnarOptions
 from gateway.errors import FeatureNotSupported, SqlError
 from gateway.fingerprint import fingerprint
 from gateway.formats.format import FileFormat
@@ -75,7 +76,7 @@ class HivePlanner(Planner):
         self._is_acid = table.parameter("transactional") == "true"
         self.is_remote = True
         self._format = cache(self._make_format)
-        self._locations: dict[str, Location] = {}
+        self._locations: dict[tuple[str, bool], Location] = {}
         self._kept: LRUCache[Hashable, Any] = LRUCache(_CHOICES_KEPT)
         self._lock = threading.Lock()
 
@@ -226,7 +227,7 @@ class HivePlanner(Planner):
                 key.name: partition_value(text, key.type)
                 for key, text in zip(self._keys, partition.values, strict=True)
             }
-            format, reading = self._format(partition.storage)
+            format, reading, has_lines = self._format(partition.storage)
             if not partition.location:
                 raise Unreadable("it has no location")
         except Unreadable as reason:
@@ -235,9 +236,9 @@ class HivePlanner(Planner):
             raise type(error)(f"{self._name(partition)}: {error.message}") from None
         place = self._warehouse.places[partition.location]
         root, names = self._within_table(place) or (place, ())
-        if (location := self._locations.get(root.location)) is None:
-            location = Location(locations.literal(root.location), root.storage, is_acid=self._is_acid)
-            location = self._locations.setdefault(root.location, location)
+        if (location := self._locations.get(key := (root.location, has_lines))) is None:
+            location = Location(locations.literal(root.location), root.storage, self._is_acid, has_lines)
+            location = self._locations.setdefault(key, location)
         return Part(location, names, values, format, fingerprint(partition.values, reading), partition.rows)
 
     def _name(self, partition: Partition) -> str:
@@ -263,8 +264,8 @@ class HivePlanner(Planner):
             return self._warehouse.places[self._table.location] if self._table.location else None
         return None
 
-    def _make_format(self, storage: Storage) -> tuple[FileFormat, bytes]:
-        """A partition's reader.
+    def _make_format(self, storage: Storage) -> tuple[FileFormat, bytes, bool]:
+        """A partition's reader, its fingerprint, and whether its files can be read while they are written.
 
         ORC, Parquet and JSON name their own columns. Text is read by those of its partition.
         """
@@ -276,5 +277,7 @@ class HivePlanner(Planner):
         )
         if is_older:
             reading = self._reading_of(replace(storage, columns=own))
-        format = file_format(reading.format, reading.checked_options())
-        return OlderSchemaFormat(format, tuple(reading.fields)) if is_older else format, fingerprint(reading)
+        format = file_format(reading.format, options := reading.checked_options())
+        if is_older:
+            format = OlderSchemaFormat(format, tuple(reading.fields))
+        return format, fingerprint(reading), not isinstance(options, ColumnarOptions)

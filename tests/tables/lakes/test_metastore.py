@@ -14,9 +14,11 @@ from gateway.catalog.document import CatalogError
 from gateway.catalog.loader import parse
 from gateway.errors import QueryCanceled
 from gateway.pgwire.scram import Verifier
+from gateway.storage.hdfs import HdfsStore
 from gateway.tables.inference import draft_catalog
 from gateway.tables.metastore import thrift, warehouse
 from gateway.tables.metastore.connections import Connections, Rejected
+from tests.storage.test_neighbours import opened
 from tests.support import HDFS_URL, WEBHDFS_URL, free_port, run_gateway, serving
 from tests.tables.lakes.support import METASTORE, WITH_EVENT_LOG, hive_database, relations
 from tests.tables.support import orc
@@ -330,6 +332,24 @@ def test_one_command_serves_a_metastore(hive, hdfs, hdfs_folder, monkeypatch):
         assert connection.execute(f"SELECT sum(n) FROM {hive.name}.t").fetchall() == [(3,)]
         with pytest.raises(psycopg.errors.UndefinedTable):
             connection.execute(f'SELECT * FROM {hive.name}."T"')
+
+
+def test_only_partitions_of_text_are_searched_for_open_files(hive, lake, hdfs, hdfs_folder, monkeypatch):
+    folder, asked, space = f"{hdfs_folder}/{hive.name}", [], HdfsStore._space
+    monkeypatch.setattr(HdfsStore, "_space", lambda store, path: asked.append(path) or space(store, path))
+    hdfs.pipe({f"{folder}/k=1/f": orc(n=[1]), f"{folder}/k=2/f": b"2\n"})
+    hive.create("t", "n bigint", HDFS_URL + folder, keys="k int")
+    for key, format in (("1", "orc"), ("2", "text")):
+        hive.add_partition("t", [key], "n bigint", f"{HDFS_URL}{folder}/k={key}", format)
+    hive.serve(lake)
+    with opened(f"{folder}/k=2/growing") as file:
+        file.write(b"3")
+        file.inner.hsync()
+        assert lake.rows("SELECT k, n FROM t ORDER BY n") == [(1, 1), (2, 2)]
+        file.write(b"0\n")
+    assert lake.rows("SELECT k, n FROM t ORDER BY n") == [(1, 1), (2, 2), (2, 30)]
+    assert f"{folder}/k=2" in asked
+    assert f"{folder}/k=1" not in asked
 
 
 def test_infer_gives_the_address_and_names_what_cannot_be_read(hive, lake):
