@@ -26,7 +26,7 @@ def typed(values: NDArray[Any], type: pa.DataType, nulls: NDArray[np.bool_] | No
     if pa.types.is_decimal(type):
         data = np.stack([values, values >> 63], axis=1)
     else:
-        data = values if type == pa.float64() else values.astype(f"i{type.byte_width}")
+        data = values if type == pa.float64() else values.astype(f"i{type.byte_width}", copy=False)
     validity = None if nulls is None else pa.py_buffer(np.packbits(~nulls, bitorder="little"))
     return pa.Array.from_buffers(type, len(values), [validity, pa.py_buffer(np.ascontiguousarray(data))])
 

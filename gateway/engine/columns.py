@@ -1,13 +1,14 @@
 """The cache of decoded columns, a piece at a time."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from gateway.cache import SizedCache
 from gateway.engine.layouts import Layouts
+from gateway.engine.runs import Runs, Vectors
 from gateway.engine.waiting import KeyedLocks
 from gateway.formats.piece import Piece, PieceKey, ReadContext
 from gateway.predicates.tree import EVERYTHING, Predicate
@@ -38,9 +39,6 @@ class _Slice(NamedTuple):
     stop: int
 
 
-Vectors: TypeAlias = "dict[str, Vector]"
-
-
 class ColumnCache:
     """One that is not lasting lets the scans of a single statement share what they decode."""
 
@@ -51,6 +49,7 @@ class ColumnCache:
         self._too_large: SizedCache[bool] = SizedCache(1 << 20)
         self._largest_piece = min(capacity // (8 if is_lasting else 2), _LARGEST_PIECE)
         self._loading = KeyedLocks()
+        self.runs = Runs(self._columns, self._largest_piece)
         self.layouts = Layouts(capacity // 128) if is_lasting else None
         # By the fingerprints of the table and of the file.
         self._homes: dict[bytes, tuple[_Home, ...]] = {}
@@ -58,15 +57,6 @@ class ColumnCache:
     def clear(self) -> None:
         self._columns.clear()
         self._homes = {}
-
-    def held(self, key: PieceKey, columns: Sequence[str]) -> "Vectors | None":
-        """The piece's rows, if no reading is needed."""
-        vectors = {}
-        for column in columns:
-            if (vector := self._columns.get((key.place, column), key.version)) is None:
-                return None
-            vectors[column] = vector
-        return vectors
 
     def load(
         self, piece: Piece, key: PieceKey, columns: Sequence[str], context: ReadContext, since: float
@@ -78,7 +68,7 @@ class ColumnCache:
         if self._too_large.get((key, *columns)):
             return None
         with self._loading.holding(key, context.cancellation):
-            found = {column: self._columns.get((key.place, column), key.version) for column in columns}
+            found = {column: self.runs.vector(key, column) for column in columns}
             vectors = {column: vector for column, vector in found.items() if vector is not None}
             if not (missing := [column for column in columns if column not in vectors]):
                 context.count(stripes_cached=1)

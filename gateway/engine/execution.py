@@ -38,7 +38,7 @@ if TYPE_CHECKING:
 _REMOTE_THREADS = 512
 _STAGE_BYTES = 128 << 20
 _SHARED_BYTES = 256 << 20
-_SMALL_ROWS = 1 << 17
+_SMALL_ROWS = 1 << 14
 
 
 @dataclass(frozen=True, slots=True)

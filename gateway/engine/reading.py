@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 import pyarrow as pa
 
 from gateway.engine.arrays import STRINGS, as_dictionary
-from gateway.engine.columns import ColumnCache, Vectors
+from gateway.engine.columns import ColumnCache
 from gateway.engine.layouts import Place
 from gateway.engine.plan import ScanInput
+from gateway.engine.runs import Vectors
 from gateway.formats.piece import Piece, PieceKey, ReadContext
 from gateway.predicates.tree import EVERYTHING, Predicate
 from gateway.tables.groups import FileGroup
@@ -27,7 +28,9 @@ _BATCH_ROWS = 1 << 17
 # Over fewer cached rows, the work takes less time than handing it to another thread.
 _WORTH_A_THREAD = 100_000
 # A thread gets about this many cached rows at a time, at most.
-_TASK_ROWS = 1 << 20
+_TASK_ROWS = 1 << 21
+# Over more turns than this, threads finish together even if their shares are uneven.
+_FEW_TURNS = 4
 
 Batches: TypeAlias = Iterator[pa.RecordBatch]
 # Batches, which are lazy, and whether making them is work enough for another thread.
@@ -88,7 +91,7 @@ class Reading:
         for piece in snapshot.pieces(columns, self._predicate):
             is_group = isinstance(piece, FileGroup)
             key, stripes = Place.of(piece) if columns or is_group else (None, 1)
-            if cache and key and columns and (vectors := cache.held(key, columns)) is not None:
+            if cache and key and columns and (vectors := cache.runs.vectors(key, columns)) is not None:
                 self._context.count(stripes_total=stripes * is_group)
                 yield from self._held([_HeldPiece(vectors, stripes)])
             else:
@@ -102,15 +105,16 @@ class Reading:
             return None
         if (places := cache.layouts.places(snapshot, columns)) is None:
             return None
-        found = [key and cache.held(key, columns) for key, _ in places]
-        if missing := [position for position, vectors in enumerate(found) if vectors is None]:
+        found = [*cache.runs.held([key for key, _ in places], columns, self._started_at)]
+        pieces = [_HeldPiece(x, sum(places[n].stripes for n in at)) for at, x in found if x]
+        if missing := [at.start for at, vectors in found if vectors is None]:
             # Statistics of remote pieces, and of groups of files, would cost more than they spare.
             is_cheap = not snapshot.is_remote and all(stripes == 1 for _, stripes in places)
-            if not (is_cheap and any(found) and cache.layouts.rule_out(snapshot, missing, predicate())):
+            if not (is_cheap and pieces and cache.layouts.rule_out(snapshot, missing, predicate())):
                 return None
         record = self._context.record
         record.stripes_total = max(record.stripes_total, sum(stripes for _, stripes in places))
-        return [_HeldPiece(vectors, at.stripes) for vectors, at in zip(found, places, strict=True) if vectors]
+        return pieces
 
     def _held(self, pieces: Sequence[_HeldPiece]) -> Iterator[Task]:
         """Shares cached rows out evenly, however large or small their pieces are."""
@@ -121,14 +125,15 @@ class Reading:
         self._context.count(stripes_cached=sum(each.stripes for each in pieces), rows_read=rows)
         is_work = bool(self._selector or self._aggregator) and rows > _WORTH_A_THREAD
         shares = self._threads * -(-rows // (self._threads * _TASK_ROWS)) if is_work else 1
-        for share in _shared_out(
-            [each.vectors for each in pieces], max(rows // shares, _WORTH_A_THREAD // 2)
-        ):
+        size, is_long = max(rows // shares, _WORTH_A_THREAD // 2), shares > _FEW_TURNS * self._threads
+        for share in _shared_out([each.vectors for each in pieces], size, size if is_long else size // 4):
             yield chain.from_iterable(self._processed(each, _length(each)) for each in share), is_work
 
-    def rest(self) -> Batches:
-        """For when every piece has been read."""
-        return map(self._batch, self._aggregator.finish() if self._aggregator else ())
+    def rest(self) -> Iterator[Task]:
+        """The work that is left when every piece has been read."""
+        if aggregator := self._aggregator:
+            yield iter([*map(self._batch, aggregator.finish())]), False
+            yield from ((map(self._batch, part), True) for part in aggregator.hashed_parts())
 
     def _read(self, piece: Piece, key: PieceKey | None) -> Batches:
         cache, columns = self._cache, self._columns
@@ -185,8 +190,8 @@ class Reading:
         return pa.RecordBatch.from_arrays(arrays, schema=self._schema)
 
 
-def _shared_out(pieces: Sequence[Vectors], size: int) -> Iterator[list[Vectors]]:
-    """The pieces' rows in shares of about this size. A piece is cut only if it is far too long to fit."""
+def _shared_out(pieces: Sequence[Vectors], size: int, slack: int) -> Iterator[list[Vectors]]:
+    """The pieces' rows in shares of about this size. A piece is cut only if `slack` cannot make it fit."""
     from gateway.engine.vectors import BLOCK_ROWS
 
     share: list[Vectors] = []
@@ -194,7 +199,7 @@ def _shared_out(pieces: Sequence[Vectors], size: int) -> Iterator[list[Vectors]]
     for vectors in pieces:
         start, count = 0, _length(vectors)
         while start < count:
-            stop = count if count - start < room + size // 4 else start + room + -room % BLOCK_ROWS
+            stop = count if count - start < room + slack else start + room + -room % BLOCK_ROWS
             is_cut = stop - start < count
             share.append({name: x.slice(start, stop) for name, x in vectors.items()} if is_cut else vectors)
             room, start = room - (stop - start), stop

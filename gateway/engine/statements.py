@@ -16,7 +16,7 @@ from gateway.engine.stream import ScanStream
 Relations: TypeAlias = Mapping[int, ScanStream | pa.Table]
 
 # DuckDB shares out work by the batch.
-_STAGED_BATCH_ROWS = 1 << 16
+_STAGED_BATCH_ROWS = 1 << 14
 
 
 class _Input:

@@ -83,6 +83,10 @@ class ScanStream:
 
     def _in_order(self) -> Batches:
         tasks, reading = self._begin()
+        yield from self._done(tasks)
+        yield from self._done(reading.rest())
+
+    def _done(self, tasks: Iterator[Task]) -> Batches:
         ahead: deque[Future[_Turn] | Batches] = deque()
         # Under a LIMIT the first piece is often enough.
         window = self._readers.read_ahead if self._row_limit is None else 1
@@ -103,7 +107,6 @@ class ScanStream:
                 ahead.appendleft(self._submit(rest))
             yield from batches
             window = min(window * 2, self._readers.read_ahead)
-        yield from reading.rest()
 
     def _submit(self, batches: Batches) -> Future[_Turn]:
         future = self._readers.pool.submit(self._take_turn, batches)

@@ -218,7 +218,11 @@ class Vector:
 
     def slice(self, start: int, stop: int) -> "Vector":
         """`start` is that of a block."""
-        part = Vector(self.array[start:stop])._like(self, start // BLOCK_ROWS)
+        return self.part(start, stop)._like(self, start // BLOCK_ROWS)
+
+    def part(self, start: int, stop: int) -> "Vector":
+        """Any stretch of the rows. Unlike a `slice`, it finds its own bounds."""
+        part = Vector(self.array[start:stop])
         part.dictionary, part.is_cached = self.dictionary, self.is_cached
         return part
 

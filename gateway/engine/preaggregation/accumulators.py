@@ -160,30 +160,27 @@ class Accumulators:
         """The groups that have rows."""
         return np.flatnonzero(self._merged(0, slice(self._groups)) != 0)
 
-    def results(self, top: Top | None) -> tuple[NDArray[np.intp], list[pa.Array]]:
-        """The groups that have rows and may be among the `top`, and their measures."""
-        found = self.found()
+    def results(self, top: Top | None, found: Positions) -> tuple[Positions, list[pa.Array]]:
+        """Those of the `found` groups that may be among the `top`, and their measures."""
         floats = (place for place, each in enumerate(self._operations) if each == kernel.SUM_FLOATS)
         if not all(np.isfinite(self._merged(place, found)).all() for place in floats):
             raise UnsuitablePlanError  # whether that is an error depends on the values that made it
-        if top and len(found) > top.count:
-            found = found[self._leading(top, found)]
+        if top and (leading := self._leading(top, found)) is not None:
+            found = leading if isinstance(found, slice) else found[leading]
         merged = {place: self._merged(place, found) for place in {*self._values, *self._counts}}
         return found, [
             typed(merged[value], each.type.arrow, merged[count] == 0 if count not in (0, value) else None)
             for each, value, count in zip(self._partials, self._values, self._counts, strict=True)
         ]
 
-    def _leading(self, top: Top, found: NDArray[np.intp]) -> NDArray[np.bool_]:
-        """All ties with the last of the top are kept, and so are NULLs, wherever they sort."""
+    def _leading(self, top: Top, found: Positions) -> NDArray[np.intp] | None:
+        """Places among the `found`, or None for all. Ties with the last of the top are kept, and so are NULLs."""
         value, count = self._values[top.partial], self._counts[top.partial]
         values = self._merged(value, found)
-        is_null = (
-            self._merged(count, found) == 0 if count not in (0, value) else np.zeros(len(found), np.bool_)
-        )
+        is_null = self._merged(count, found) == 0 if count not in (0, value) else np.False_
         known = values[~is_null] if is_null.any() else values
         if len(known) <= top.count:
-            return np.ones(len(found), np.bool_)
+            return None
         rank = len(known) - top.count if top.descending else top.count - 1
         last = np.partition(known, rank)[rank]
-        return np.asarray(is_null | (values >= last if top.descending else values <= last))
+        return np.flatnonzero(is_null | (values >= last if top.descending else values <= last))

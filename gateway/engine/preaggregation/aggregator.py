@@ -75,6 +75,7 @@ class Preaggregator:
         self._hash_tables().add(joining, vectors, rows, count, size)
 
     def finish(self) -> Iterator[list[pa.Array]]:
+        """Yields the rows that were held back, apart from those of `hashed_parts`, which must follow."""
         sets = [*self._idle[:1], *(each for each in self._idle[1:] if not self._idle[0].absorb(each))]
         if (
             self._plan.is_final
@@ -85,7 +86,10 @@ class Preaggregator:
             yield self._rows_of(self._groups_of(sets.pop()))
         for each in sets:
             yield from self._retire(each)
-        yield from map(self._rows_of, self._hashed.groups() if self._hashed else ())
+
+    def hashed_parts(self) -> list[Iterator[list[pa.Array]]]:
+        """The rows of each hash table, which any thread may make."""
+        return [map(self._rows_of, each) for each in self._hashed.parts()] if self._hashed else []
 
     def _add_densely(
         self, vectors: Mapping[str, Vector], rows: Rows, count: int, growth: int
@@ -160,7 +164,8 @@ class Preaggregator:
         return steps
 
     def _groups_of(self, totals: Accumulators) -> Groups:
-        found, measures = totals.results(self._plan.top)
+        found, measures = totals.results(self._plan.top, totals.found())
+        assert not isinstance(found, slice)
         return Groups(*self._keys_of(totals, found), measures)
 
     def _keys_of(self, totals: Accumulators, found: NDArray[np.intp]) -> tuple[NDArray[Any], list[pa.Array]]:

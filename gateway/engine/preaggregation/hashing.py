@@ -8,6 +8,7 @@ import random
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -68,15 +69,14 @@ class HashedGroups:
         """`joining` leaves the dimensions' number in GROUP. No row adds more than `size` to a sum."""
         steps = self._loading({key: vectors[key.column] for key in self._plan.keys})
         nullable = nullable_inputs(self._plan.partials, vectors)
-        rows = np.arange(count, dtype=np.int32) if rows is None else rows
         batches = -(-count // _BATCH_ROWS)
-        for part in np.array_split(rows, batches) if batches > 1 else (rows,):
+        for start, stop in pairwise(count * edge // batches for edge in range(batches + 1)):
+            part = np.arange(start, stop, dtype=np.int32) if rows is None else rows[start:stop]
             for table, positions, numbers in self._numbered(joining, steps, part, len(part), nullable):
                 table.totals.spend(size * len(numbers))
                 numbering = (kernel.NUMBERS, GROUP, 0, address_of(numbers), 0, 0)
-                kernel.run_steps(
-                    [numbering, *table.totals.steps(vectors)], part.take(positions), len(numbers)
-                )
+                own = positions + np.int32(start) if rows is None else part.take(positions)
+                kernel.run_steps([numbering, *table.totals.steps(vectors)], own, len(numbers))
 
     def absorb(
         self, totals: Accumulators, found: NDArray[np.intp], joined: NDArray[Any], keys: Sequence[pa.Array]
@@ -89,15 +89,18 @@ class HashedGroups:
         for table, positions, numbers in self._numbered(joining, steps, None, len(found), totals.nullable):
             table.totals.absorb_some(totals, found[positions], numbers)
 
-    def groups(self) -> Iterator[Groups]:
-        for table in filter(lambda each: each.size, self._tables):
-            found, measures = table.totals.results(self._plan.top)
-            keys = table.keys[: table.size] if len(found) == table.size else table.keys[found]
-            joined = keys[:, 1] if self._plan.dimensions else found[:0]
-            yield Groups(joined, [self._values(keys, each) for each in self._plan.keys], measures)
+    def parts(self) -> list[Iterator[Groups]]:
+        """The groups of each table. They are lazy, so that threads can share the work."""
+        return [self._groups(each) for each in self._tables if each.size]
+
+    def _groups(self, table: _Table) -> Iterator[Groups]:
+        found, measures = table.totals.results(self._plan.top, slice(table.size))
+        keys = table.keys[found]
+        joined = keys[:, 1] if self._plan.dimensions else keys[:0, 0]
+        yield Groups(joined, [self._values(keys, each) for each in self._plan.keys], measures)
 
     def _values(self, keys: NDArray[np.int64], key: GroupKey) -> pa.Array:
-        words = keys[:, self._places[key]]
+        words = np.ascontiguousarray(keys[:, self._places[key]])
         if not _is_string(key):
             nulls = words == LEAST
             return typed(words, key.type.arrow, nulls if nulls.any() else None)
@@ -106,8 +109,8 @@ class HashedGroups:
         if ends[-1] > _LONGEST_STRINGS:
             raise UnsuitablePlanError
         self._loan.add(int(ends[-1]))
-        addresses, offsets, data = words.copy(), ends.astype(np.int32), pa.allocate_buffer(int(ends[-1]))
-        hash_kernel.copy_strings(address_of(addresses), address_of(offsets), len(keys), data.address)
+        offsets, data = ends.astype(np.int32), pa.allocate_buffer(int(ends[-1]))
+        hash_kernel.copy_strings(address_of(words), address_of(offsets), len(keys), data.address)
         validity = pa.py_buffer(np.packbits(sizes != _NULL_SIZE, bitorder="little"))
         return pa.Array.from_buffers(pa.string(), len(keys), [validity, pa.py_buffer(offsets), data])
 

@@ -8,7 +8,7 @@ from gateway.cancellation import checkpoint
 from gateway.engine.plan import Kernel, column_name
 from gateway.errors import UndefinedParameter
 from gateway.planner.environment import Settings
-from gateway.planner.functions.exact.numeric_programs import fused
+from gateway.planner.functions.exact.numeric_programs import fused, within_branches
 from gateway.planner.lower.block import as_key
 from gateway.planner.lower.calls import CallLowering
 from gateway.planner.lower.guards import MOST_GUARDED_TERMS, needs_guard
@@ -63,7 +63,8 @@ class ExpressionWriter:
             case Constant():
                 return literal(expr.value, expr.type)
             case Call():
-                return self._call(fused(expr))
+                case = within_branches(expr)
+                return self.expression(case) if case else self._call(fused(expr))
             case And() | Or():
                 return self._connected(expr)
             case Not():

@@ -66,4 +66,19 @@ def estimate(term: Term, args: forms.Arguments) -> Estimate | None:
         case Op.DIVIDE if not b.size:
             divisor = f"nullif({b.value}, 0)"
             return Estimate(f"({a.value} / {divisor})", a.size and f"({a.size} / abs({divisor}))", count)
+        case Op.VAR_POP | Op.VAR_SAMP | Op.STDDEV_POP | Op.STDDEV_SAMP as op:
+            return _spread(op, *operands)._replace(operands=count) if count == len(operands) else None
     return None
+
+
+def _spread(op: Op, count: Estimate, total: Estimate, squares: Estimate) -> Estimate:
+    """A variance or a deviation. It is NULL unless the values are sure to differ."""
+    n, is_of_sample = count.value, op in (Op.VAR_SAMP, Op.STDDEV_SAMP)
+    weighted, divisor = f"({n} * {squares.value})", f"nullif({n} * ({n} - {is_of_sample:d}), 0)"
+    gap = f"({weighted} - {total.value} * {total.value})"
+    variance = f"(CASE WHEN {gap} > {TOLERANCE} * {weighted} THEN {gap} END / {divisor})"
+    size = f"({weighted} / {divisor})"
+    if op in (Op.VAR_POP, Op.VAR_SAMP):
+        return Estimate(variance, size)
+    # PostgreSQL gives the root only as many decimal places as the variance has.
+    return Estimate(f"sqrt({variance})", f"({size} / sqrt({variance}) + {size})")

@@ -9,7 +9,7 @@ from gateway.planner.functions.exact import numeric_estimates
 from gateway.planner.functions.exact import numeric_forms as forms
 from gateway.planner.functions.rules import cast_operand, constant_value
 from gateway.planner.functions.signature import Lowering, Signature
-from gateway.planner.tree import Call, Constant, Expr
+from gateway.planner.tree import Call, Case, Constant, Expr
 from gateway.planner.walk import is_volatile
 from gateway.types.core import FLOAT8, INT4, INT8, INTEGER_NAMES, NUMERIC
 from gateway.types.exact.numeric import is_wide, type_of
@@ -126,6 +126,21 @@ def fused(call: Call) -> Call:
     else:
         return call
     return Call(replace(signature, lower=lower), tuple(inputs.exprs), call.type)
+
+
+def within_branches(call: Call) -> Case | None:
+    """A comparison of a wide CASE with a constant, made in each branch, where it can be estimated."""
+    match call.args:
+        case (Case() as case, Constant()) | (Constant(), Case() as case):
+            results = [*(result for _, result in case.branches), case.otherwise]
+            if call.signature.name in _COMPARISONS and any(map(op_of, results)):
+                *compared, otherwise = (
+                    replace(call, args=tuple(result if x is case else x for x in call.args))
+                    for result in results
+                )
+                tests = (test for test, _ in case.branches)
+                return Case(tuple(zip(tests, compared, strict=True)), otherwise, call.type)
+    return None
 
 
 def bound_of(expr: Expr, sign: str) -> Expr | None:
