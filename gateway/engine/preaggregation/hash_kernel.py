@@ -23,8 +23,8 @@ from gateway.native.memory import (
 
 _MULTIPLIER = -0x61C8864680B583EB
 _LOWER_HALF = (1 << 32) - 1
-# How many rows ahead the memory that a row will need is asked for.
-_AHEAD = 8
+# How many rows ahead the memory that a row will need is asked for. A row with a string takes longer.
+_AHEAD, _AHEAD_WITH_STRINGS = 20, 8
 
 
 @instruction
@@ -99,14 +99,10 @@ def _prefetch_string(words: int) -> int:
     return 0
 
 
-@kernel
-def partition(
+@inlined
+def _partition(
     records: int, count: int, integers: int, words: int, seed: int, parts: int, sizes: int, positions: int
 ) -> int:
-    """Hashes the records, and lists each part's in `count` places of its own.
-
-    A record whose first word is negative is dropped.
-    """
     for n in range(count):
         record = records + 8 * words * n
         if get64(record, 0) >= 0:
@@ -120,22 +116,34 @@ def partition(
 
 
 @kernel
-def number(
+def partition(
+    records: int, count: int, integers: int, words: int, seed: int, parts: int, sizes: int, positions: int
+) -> int:
+    """Hashes the records, and lists each part's in `count` places of its own.
+
+    A record whose first word is negative is dropped. Keys of one or two integers get loops of their own.
+    """
+    if words == 2:
+        return _partition(records, count, 1, 2, seed, parts, sizes, positions)
+    if words == 3 and integers:
+        return _partition(records, count, 2, 3, seed, parts, sizes, positions)
+    return _partition(records, count, integers, words, seed, parts, sizes, positions)
+
+
+@inlined
+def _number(
     records: int, positions: int, count: int, integers: int, words: int, table: int, numbers: int
 ) -> int:
-    """Finds the numbers of the listed records, and adds those that are new. It gives the new count of keys.
-
-    The `table` is four words: its slots, their count less one, its keys, and their count.
-    """
     slots, mask, keys, size = get64(table, 0), get64(table, 1), get64(table, 2), get64(table, 3)
+    ahead = _AHEAD if integers + 1 == words else _AHEAD_WITH_STRINGS
     for n in range(count):
-        if n + 3 * _AHEAD < count:
-            _prefetch(slots + 8 * (get64(records, words * get32(positions, n + 3 * _AHEAD)) & mask))
-            later = records + 8 * words * get32(positions, n + 2 * _AHEAD)
+        if n + 3 * ahead < count:
+            _prefetch(slots + 8 * (get64(records, words * get32(positions, n + 3 * ahead)) & mask))
+            later = records + 8 * words * get32(positions, n + 2 * ahead)
             if integers + 1 == words:
                 _prefetch(keys + 8 * words * ((get64(slots, get64(later, 0) & mask) & _LOWER_HALF) - 1))
             else:
-                soon = records + 8 * words * get32(positions, n + _AHEAD)
+                soon = records + 8 * words * get32(positions, n + ahead)
                 _prefetch(_likely_key(later, table, words))
                 _prefetch_string(soon + 8 * (integers + 1))
                 _prefetch_string(_likely_key(soon, table, words) + 8 * (integers + 1))
@@ -155,6 +163,21 @@ def number(
             place = place + 1 & mask
         put64(numbers, n, found)
     return size
+
+
+@kernel
+def number(
+    records: int, positions: int, count: int, integers: int, words: int, table: int, numbers: int
+) -> int:
+    """Finds the numbers of the listed records, and adds those that are new. It gives the new count of keys.
+
+    The `table` is four words: its slots, their count less one, its keys, and their count.
+    """
+    if words == 2:
+        return _number(records, positions, count, 1, 2, table, numbers)
+    if words == 3 and integers:
+        return _number(records, positions, count, 2, 3, table, numbers)
+    return _number(records, positions, count, integers, words, table, numbers)
 
 
 @kernel
