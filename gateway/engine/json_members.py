@@ -7,7 +7,18 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gateway.formats.text.spans import NULL, Spans
-from gateway.native.memory import address_of, get8, get32, get_signed32, inlined, kernel, put8, put32
+from gateway.native.memory import (
+    address_of,
+    get8,
+    get32,
+    get64,
+    get_signed32,
+    inlined,
+    kernel,
+    move,
+    put8,
+    put32,
+)
 
 _QUOTE, _BACKSLASH, _COMMA, _SPACE, _N = b'"\\, n'
 _OPEN_OBJECT, _CLOSE_OBJECT, _OPEN_ARRAY, _CLOSE_ARRAY = b"{}[]"
@@ -136,10 +147,10 @@ def _unquote(text: int, starts: int, ends: int, count: int, escaped: int) -> int
     """Narrows each value to its text, and marks the strings that have an escape."""
     for row in range(count):
         first, last = get32(starts, row), get32(ends, row)
-        if last and get8(text, first) == _N:
+        if last > first and get8(text, first) == _N:
             put32(starts, row, NULL)
             put32(ends, row, 0)
-        elif last and get8(text, first) == _QUOTE:
+        elif last > first and get8(text, first) == _QUOTE:
             put32(starts, row, first + 1)
             put32(ends, row, last - 1)
             put8(escaped, row, get8(escaped, row) | _has_escape(text, first, last))
@@ -156,16 +167,74 @@ def list_members(documents: pa.Array) -> tuple[NDArray[np.int64], pa.Array, pa.A
     return rows.astype(np.int64), keys, values
 
 
-def find_member(
-    documents: pa.Array, steps: Sequence[tuple[str | None, int | None]], has_unique_keys: bool, as_text: bool
-) -> tuple[pa.Array, NDArray[np.bool_]]:
-    """The values at a path of keys or indices, and the rows where an escape makes them doubtful."""
-    spans, escaped = Spans.of(documents), np.zeros(len(documents), np.bool_)
-    addresses, marks = spans.addresses, address_of(escaped.view(np.uint8))
-    for key, index in steps:
-        wanted = pa.py_buffer((key or "").encode())
-        step = wanted.address, -1 if key is None else wanted.size, -1 if index is None else index
-        _find(*addresses, *step, has_unique_keys, marks)
+@kernel
+def _at_path(
+    text: int,
+    bounds: int,
+    validity: int,
+    first_bit: int,
+    count: int,
+    steps: int,
+    step_count: int,
+    unique: int,
+    as_text: int,
+    space: int,
+    size: int,
+) -> int:
+    """Copies out each document's value at a path. It gives the number of rows that an escape makes doubtful.
+
+    The `space` has five parts of `size` bytes, and then the text of the values.
+    """
+    starts, ends, escaped, offsets = space, space + size, space + 2 * size, space + 3 * size
+    present, out = space + 4 * size, space + 5 * size
+    for row in range(count):
+        is_valid = get8(validity, first_bit + row >> 3) >> (first_bit + row & 7) & 1 if validity else 1
+        put32(starts, row, get32(bounds, row) if is_valid else NULL)
+        put32(ends, row, get32(bounds, row + 1) * is_valid)
+        put8(escaped, row, 0)
+        put8(present, row >> 3, 0)
+    for step in range(steps, steps + 24 * step_count, 24):
+        _find(text, starts, ends, count, get64(step, 0), get64(step, 1), get64(step, 2), unique, escaped)
     if as_text:
-        _unquote(*addresses, marks)
-    return spans.strings(), escaped
+        _unquote(text, starts, ends, count, escaped)
+    total = doubtful = 0
+    put32(offsets, 0, 0)
+    for row in range(count):
+        length = get32(ends, row) - get32(starts, row)
+        if length >= 0:
+            move(out + total, text + get32(starts, row), length)
+            put8(present, row >> 3, get8(present, row >> 3) | 1 << (row & 7))
+            total += length
+        put32(offsets, row + 1, total)
+        doubtful += get8(escaped, row)
+    return doubtful
+
+
+class Path:
+    """Steps into a document, each by a key, an index or either."""
+
+    def __init__(self, steps: Sequence[tuple[str | None, int | None]]) -> None:
+        self.steps = steps
+        self._keys = [pa.py_buffer((key or "").encode()) for key, _ in steps]
+        words = [
+            (held.address, -1 if key is None else held.size, -1 if index is None else index)
+            for held, (key, index) in zip(self._keys, steps, strict=True)
+        ]
+        self._words = pa.py_buffer(np.array(words, np.int64).tobytes())
+
+    def find(
+        self, documents: pa.Array, has_unique_keys: bool, as_text: bool
+    ) -> tuple[pa.Array, NDArray[np.bool_] | None]:
+        """The values at the path, and the rows where an escape makes them doubtful, if there are any.
+
+        The engine gives few rows at a time, so all the work is one call of compiled code.
+        """
+        (validity, bounds, text), count, offset = documents.buffers(), len(documents), documents.offset
+        size = (4 * count + 4 + 63) // 64 * 64
+        space = pa.allocate_buffer(5 * size + (text.size if text else 0))
+        source = text.address if text else 0, bounds.address + 4 * offset, validity.address if validity else 0
+        wanted = self._words.address, len(self.steps), has_unique_keys, as_text
+        doubtful = _at_path(*source, offset, count, *wanted, space.address, size)
+        buffers = [space.slice(4 * size, size), space.slice(3 * size, size), space.slice(5 * size)]
+        found = pa.Array.from_buffers(pa.string(), count, buffers)
+        return found, np.frombuffer(space, np.bool_, count, 2 * size) if doubtful else None

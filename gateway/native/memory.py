@@ -19,6 +19,9 @@ from numpy.typing import NDArray
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _WORD, _BYTE = ir.IntType(64), ir.IntType(8)
+_SMALL_BYTES = 120 << 10
+# Arrow rounds a size up to 64 bytes, and a small array has no less room after it.
+_SPARE_ITEMS = 64
 _OPTIONS = {"cache": True, "error_model": "numpy", "_nrt": False}
 
 # Numba makes its context on first use, under two locks that `njit` and `cfunc` take in opposite orders. Two
@@ -65,8 +68,15 @@ def address_of(data: memoryview | NDArray[Any]) -> int:
 
 
 def allocate(count: int, dtype: type[np.generic]) -> NDArray[Any]:
-    """An array from Arrow's pool, which reuses pages where NumPy's allocator would fault in new ones."""
-    return np.frombuffer(pa.allocate_buffer(count * np.dtype(dtype).itemsize), dtype)
+    """An array that is not filled in.
+
+    A large one is from Arrow's pool, which reuses pages where NumPy's allocator would fault in new ones. For
+    a small one that would cost more, since Arrow lets another thread take the GIL.
+    """
+    size = count * np.dtype(dtype).itemsize
+    if size < _SMALL_BYTES:
+        return np.empty(count + _SPARE_ITEMS, dtype)[:count]
+    return np.frombuffer(pa.allocate_buffer(size), dtype)
 
 
 def instruction(emit: Callable[..., Any]) -> Callable[..., int]:

@@ -174,7 +174,7 @@ class Accumulators:
         ]
 
     def _leading(self, top: Top, found: Positions) -> NDArray[np.intp] | None:
-        """Places among the `found`, or None for all. Ties with the last of the top are kept, and so are NULLs."""
+        """Places among the `found`, or None for all. NULLs are kept, and so are ties with the last."""
         value, count = self._values[top.partial], self._counts[top.partial]
         values = self._merged(value, found)
         is_null = self._merged(count, found) == 0 if count not in (0, value) else np.False_

@@ -133,6 +133,15 @@ class Cursor:
             raise self.unexpected()
         return int(sign + self.take(TokenType.NUMBER).text)
 
+    def listed_literals(self) -> list[Token]:
+        """Takes the numbers and strings that come next, for as long as a comma follows each."""
+        tokens, words, start = self._tokens, self._words, self._index
+        at, literals = start, (TokenType.NUMBER, TokenType.STRING)
+        while at + 1 < len(tokens) and words[at + 1] == "," and tokens[at].token_type in literals:
+            at += 2
+        self._index = at
+        return tokens[start:at:2]
+
     def separated(self, item: Callable[[], T]) -> list[T]:
         items = [item()]
         while self.accept(","):

@@ -34,20 +34,23 @@ class OperandParser(JsonParser):
     def _query_or_list(self) -> nodes.Subquery | list[Node]:
         position = self.position
         self.expect("(")
-        items = [nodes.Subquery(self.query())] if self._at_query() else self.separated(self._list_item)
+        items = [nodes.Subquery(self.query())] if self._at_query() else self._list_items()
         inner: nodes.Subquery | list[Node] = list(items)
         if len(items) == 1 and isinstance(items[0], nodes.Subquery):
             inner = placed(nodes.Subquery(self._continued_query(items[0].query)), position)
         self.expect(")")
         return inner
 
-    def _list_item(self) -> Node:
-        """Reads one item of a list.
-
-        A list may have many thousands of bare literals, which need not be tried for every operator.
-        """
-        is_bare = self.token.token_type in (TokenType.NUMBER, TokenType.STRING) and self.word(1) == ","
-        return self._primary() if is_bare else self.expression()
+    def _list_items(self) -> list[Node]:
+        """Reads a list. Its bare literals, which may be thousands, are not tried for every operator."""
+        items: list[Node] = []
+        while True:
+            for token in self.listed_literals():
+                kind = nodes.Number if token.token_type is TokenType.NUMBER else nodes.String
+                items.append(placed(kind(token.text), token.start + 1))
+            items.append(self.expression())
+            if not self.accept(","):
+                return items
 
     def _primary(self) -> Node:
         position = self.position

@@ -17,7 +17,9 @@ def shape_of(tokens: Iterable[Token]) -> str:
     words = [""]
     for token in tokens:
         kind = token.token_type
-        if kind is TokenType.QUOTED_NAME:
+        if words[-1] == "," and kind in _CONSTANTS and words[-2] == "?":
+            words.pop()
+        elif kind is TokenType.QUOTED_NAME:
             words.append('"' + token.text.replace('"', '""') + '"')
         elif kind in _CONSTANTS and not (kind is TokenType.NUMBER and _expects_ordinal(words)):
             _add_constant(words)

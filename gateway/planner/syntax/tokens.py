@@ -71,6 +71,9 @@ _TOKEN = re.compile(
     )""",
     re.S | re.X,
 )
+# A list may have many thousands of plain literals. A stretch of those, each with its comma, is read at once.
+_ITEM = re.compile(r"[ \t\n\r]*+([0-9]++|'[^']*+'),")
+_ITEMS = re.compile(rf"(?:{_ITEM.pattern}){{8,4096}}")
 _JUNK = re.compile(f"{_LETTER}{_NAME_PART}*+")
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 _STRING_BODY = re.compile(r"((?:[^']++|'')*+)'")
@@ -132,6 +135,20 @@ def tokenize(sql: str) -> Iterator[Token]:
         checkpoint()
         at = token.end
         yield token
+        if text == "," and (items := _ITEMS.match(sql, at)):
+            yield from _items(sql, at, at := items.end())
+
+
+def _items(sql: str, start: int, end: int) -> list[Token]:
+    number, string, operator = TokenType.NUMBER, TokenType.STRING, TokenType.OPERATOR
+    tokens: list[Token] = []
+    for item in _ITEM.finditer(sql, start, end):
+        text, (first, last) = item[1], item.span(1)
+        literal = (
+            Token(string, text[1:-1], first, last) if text[0] == "'" else Token(number, text, first, last)
+        )
+        tokens += literal, Token(operator, ",", last, last + 1)
+    return tokens
 
 
 def _operator(text: str, start: int) -> Token:

@@ -89,7 +89,7 @@ def parse(statement: Statement) -> Parsed:
 
 
 def _parsed(statement: Statement, command: Command) -> Parsed:
-    has_parameters = any(token.token_type is TokenType.PARAMETER for token in statement.tokens)
+    has_parameters = TokenType.PARAMETER in [token.token_type for token in statement.tokens]
     return Parsed(statement, command, shape_of(statement.tokens), has_parameters)
 
 

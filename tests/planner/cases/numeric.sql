@@ -438,3 +438,15 @@ FROM (SELECT g, (nullif(g, 3) * 1.125)::numeric(9,3) a, (g * 0.7 + 0.01)::numeri
 
 -- case: whole-quotient-by-zero
 SELECT div(g * 1.5, g - 2) FROM generate_series(1, 3) g;
+
+-- case: deviations-that-are-compared
+SELECT k, stddev_samp(v) > 1, stddev_pop(v) >= 0.5, var_samp(v) = 1, var_pop(v) <= 0.25, stddev_samp(v) = 0,
+  stddev_samp(v) / nullif(avg(v), 0) > 1, stddev_pop(v * 1000000007) > 500000003.5, stddev_pop(v * 1000000007) < 816496586.5,
+  stddev_samp(v + 100000000000) < 1, var_pop(v * 0.1) < 0.0025
+FROM (SELECT g % 70 k, (g % 70 % 4 * (g / 70) + g % 70 % 3)::int8 v FROM generate_series(0, 170) g UNION ALL VALUES (70, 5), (71, NULL)) t
+GROUP BY 1 ORDER BY 1;
+
+-- case: quotients-in-a-case-that-is-compared
+SELECT g, CASE g WHEN 0 THEN 0 ELSE 6.0 / g END > 1, 0.3 = CASE WHEN g > 0 THEN g / 10.0 WHEN g < -5 THEN NULL ELSE 0.3 END,
+  CASE WHEN g <> 3 THEN 1.0 / (g - 3) END <= 0.33333333333333333333
+FROM generate_series(-40, 40) g;

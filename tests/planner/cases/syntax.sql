@@ -256,3 +256,20 @@ SELECT U&'\12';
 
 -- case: unicode-string-bad-escape-character
 SELECT U&'a' UESCAPE '+';
+
+-- case: long-lists-of-literals
+SELECT g IN (1, 2,3,
+    04, 5, 6, 7, 8, 9, 10, 11, 1_2, 13.0, 14, 15, 16, 17, 18, 19, 20, 21, 22 , 23, 0x18, 25, 26 + 10, -27, 28::int8, 29),
+  g::text IN ('1', '2,', '3', ',', '', '6', '7', '8', '9', '10', '1''1', '12', '13', '14', '15', '16', '17', '18', '19', '2'
+    '0', '21', E'2\x32', '23', /* '24', */ '25'),
+  (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)::text, ARRAY['a', 'b\', 'c', 'd', 'e', 'f', 'g', 'h', 'i', 'j;', '--']
+FROM generate_series(0, 37) g;
+
+-- case: junk-in-a-long-list
+SELECT 1 IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12x, 13);
+
+-- case: long-list-that-ends-in-a-comma
+SELECT 1 IN (1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12,);
+
+-- case: bad-value-in-a-long-list
+SELECT 1 IN ('1', '2', '3', '4', '5', '6', '7', '8', '9', 'ten', '11', '12');

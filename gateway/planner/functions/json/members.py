@@ -1,9 +1,9 @@
 """Finds the members of whole columns of valid JSON, as written. The engine's parser would respell numbers."""
 
 import json
-from functools import partial
+from functools import lru_cache, partial
 from itertools import product
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 from gateway.engine.plan import Kernel
 from gateway.errors import InvalidTextRepresentation
 from gateway.types.forms import by_distinct
+
+if TYPE_CHECKING:
+    from gateway.engine.json_members import Path
 
 SPACE = " \t\n\r"
 
@@ -35,16 +38,23 @@ def _members(documents: pa.Array) -> _Members:
     return _Members(rows, keys, values)
 
 
+@lru_cache(maxsize=256)
+def _path(steps: str) -> "Path":
+    from gateway.engine.json_members import Path
+
+    return Path(json.loads(steps))
+
+
 def _at_steps(has_unique_keys: bool, as_text: bool, documents: pa.Array, paths: pa.Array) -> pa.Array:
     """A chain of `->`, whose last may be `->>`. Every row has the same path: its steps, as JSON."""
-    from gateway.engine.json_members import find_member
-
-    steps = json.loads(paths[0].as_py()) if len(paths) else ()
-    found, is_doubtful = find_member(documents, steps, has_unique_keys, as_text)
-    if not is_doubtful.any():
+    if not len(paths):
+        return documents
+    path = _path(paths[0].as_py())
+    found, is_doubtful = path.find(documents, has_unique_keys, as_text)
+    if is_doubtful is None:
         return found
     values = documents.filter(is_doubtful)
-    for step in steps:
+    for step in path.steps:
         key, index = map(pa.scalar, step, (pa.string(), pa.int32()))
         values = _member(values, pa.repeat(key, len(values)), pa.repeat(index, len(values)))
     return pc.replace_with_mask(found, is_doubtful, by_distinct(values, _as_text) if as_text else values)
