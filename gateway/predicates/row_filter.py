@@ -3,6 +3,8 @@
 import operator
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
 from functools import reduce
 from typing import Any, TypeAlias
 
@@ -28,6 +30,7 @@ _NUMPY[">="] = np.greater_equal
 # A condition that keeps more than this share is left to the engine, which filters without copying.
 _WORTH_APPLYING = 0.8
 _MAX_TABLE_SPAN = 2**24
+_DIGITS_IN_A_WORD = 18
 
 
 def batch_sizes(rows: int, bytes_per_row: float, starts_small: bool = False) -> Iterator[int]:
@@ -74,16 +77,11 @@ class RowFilter:
 
 
 def _kept(condition: Predicate, arrays: dict[str, pa.Array], count: int) -> NDArray[np.int64]:
-    """The rows that may pass. A range or a set of integers, as joins give, takes only one pass."""
+    """The rows that may pass. A range of numbers, or a set of integers as joins give, takes only one pass."""
     terms = condition.terms if isinstance(condition, AllOf) else (condition,)
-    leaves = [term for term in terms if isinstance(term, Compare | In) and _is_one_range(term)]
+    leaves = [leaf for term in terms if (leaf := _as_one_range(term, arrays))]
     sets = [leaf for leaf in leaves if isinstance(leaf, In)]
-    if (
-        not leaves
-        or len(leaves) < len(terms)
-        or len(sets) > 1
-        or not _is_counted(arrays[leaves[0].column].type)
-    ):
+    if not leaves or len(leaves) < len(terms) or len(sets) > 1:
         return positions(matching(condition, arrays, count))
     low, high = (sets[0].values[0], sets[0].values[-1]) if sets else (-(2**63), 2**63 - 1)
     for leaf in leaves:
@@ -95,6 +93,19 @@ def _kept(condition: Predicate, arrays: dict[str, pa.Array], count: int) -> NDAr
         return np.empty(0, np.int64)
     table = _table(sets[0])[1][low - sets[0].values[0] :] if sets else None
     return positions_within(arrays[leaves[0].column], low, high, table)
+
+
+def _as_one_range(term: Predicate, arrays: dict[str, pa.Array]) -> Compare | In | None:
+    """The term over integers, if it keeps one range of them. A short decimal's are its digits."""
+    if not isinstance(term, Compare | In):
+        return None
+    type = arrays[term.column].type
+    if isinstance(term, Compare) and pa.types.is_decimal(type) and type.precision <= _DIGITS_IN_A_WORD:
+        digits = Fraction(term.value) * 10**type.scale
+        term = replace(term, value=digits.numerator if digits.denominator == 1 else digits)
+    elif not _is_counted(type):
+        return None
+    return term if _is_one_range(term) else None
 
 
 def _is_one_range(leaf: Compare | In) -> bool:

@@ -70,8 +70,8 @@ def _list_sized(values: int, size: int, count: int, low: int, high: int, table: 
     found = 0
     for row in range(count):
         value = (
-            get64(values, row)
-            if size == 8
+            get64(values + row * size, 0)
+            if size >= 8
             else get_signed32(values, row)
             if size == 4
             else get_signed16(values, row)
@@ -97,6 +97,8 @@ def _list_within(
     """Writes one position too many."""
     if size == 8:
         found = _list_sized(values, 8, count, low, high, table, out)
+    elif size == 16:
+        found = _list_sized(values, 16, count, low, high, table, out)
     elif size == 4:
         found = _list_sized(values, 4, count, low, high, table, out)
     else:
@@ -112,7 +114,7 @@ def _list_within(
 
 
 def positions_within(integers: pa.Array, low: int, high: int, table: Mask | None) -> NDArray[np.int64]:
-    """Those of the values from `low` to `high` that `table[value - low]` keeps."""
+    """Those of the values from `low` to `high` that `table[value - low]` keeps. Decimals count unscaled."""
     size, count, (validity, data) = integers.type.byte_width, len(integers), integers.buffers()
     out, offset = allocate(count + 1, np.int64), integers.offset
     source = data.address + size * offset, size, validity.address if integers.null_count else 0, offset, count
