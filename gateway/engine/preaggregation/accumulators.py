@@ -168,6 +168,9 @@ class Accumulators:
         if top and (leading := self._leading(top, found)) is not None:
             found = leading if isinstance(found, slice) else found[leading]
         merged = {place: self._merged(place, found) for place in {*self._values, *self._counts}}
+        if isinstance(found, slice):
+            # A view would keep all the accumulators for as long as the result is cached.
+            merged |= {place: merged[place].copy() for place in self._values}
         return found, [
             typed(merged[value], each.type.arrow, merged[count] == 0 if count not in (0, value) else None)
             for each, value, count in zip(self._partials, self._values, self._counts, strict=True)
