@@ -23,6 +23,7 @@ from gateway.native.memory import (
     put32,
     put64,
 )
+from gateway.predicates.selection import among_short, positions
 
 # Kernels work on this many rows at a time, so that what they compute stays in the CPU's first cache.
 BLOCK_ROWS = 2048
@@ -164,12 +165,26 @@ def gather(array: pa.Array, rows: NDArray[np.int32], type: pa.DataType) -> pa.Ar
     return pa.DictionaryArray.from_arrays(rows - np.int32(first), array[first : last + 1], safe=False)
 
 
-def is_repetitive(array: pa.Array) -> bool:
-    """Whether a sample suggests so few distinct values that a dictionary is quick to build."""
+def encoded(array: pa.Array) -> pa.DictionaryArray | None:
+    """The array with a dictionary, if a sample suggests so few distinct values that one is quick to build."""
     if len(array) <= _SAMPLED_ROWS:
-        return True
-    sample = np.linspace(0, len(array) - 1, _SAMPLED_ROWS, dtype=np.int32)
-    return len(pc.unique(take(array, sample))) <= _SAMPLED_ROWS * 0.6
+        return array.dictionary_encode()
+    sample = take(array, np.linspace(0, len(array) - 1, _SAMPLED_ROWS, dtype=np.int32))
+    values, counts = sample.value_counts().flatten()
+    if len(values) > _SAMPLED_ROWS * 0.6:
+        return None
+    most = int(counts.to_numpy().argmax())
+    if array.type == pa.string() and not array.null_count and counts[most].as_py() > _SAMPLED_ROWS * 0.6:
+        # One value, such as the empty string, often fills most of a column. It is quicker found than hashed.
+        usual = values[most : most + 1]
+        if (is_usual := among_short(array, usual.to_pylist())) is not None:
+            others = positions(~is_usual).astype(np.int32)
+            rest, codes = take(array, others).dictionary_encode(), allocate(len(array), np.int32)
+            codes.fill(len(rest.dictionary))
+            codes[others] = rest.indices.to_numpy()
+            dictionary = pa.concat_arrays([rest.dictionary, usual])
+            return pa.DictionaryArray.from_arrays(codes, dictionary, safe=False)
+    return array.dictionary_encode()
 
 
 class Vector:
@@ -206,8 +221,8 @@ class Vector:
     def compacted(self, encodes: bool) -> "Vector":
         """The form that is worth making for a column that will be read again."""
         array = self.array
-        if encodes and array.type == pa.string() and is_repetitive(array):
-            return Vector(array.dictionary_encode())
+        if encodes and array.type == pa.string() and (coded := encoded(array)) is not None:
+            return Vector(coded)
         if self.dictionary is not None or not (len(array) and self.has_numbers):
             return self
         low, high = self.bounds

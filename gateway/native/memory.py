@@ -79,6 +79,12 @@ def allocate(count: int, dtype: type[np.generic]) -> NDArray[Any]:
     return np.frombuffer(pa.allocate_buffer(size), dtype)
 
 
+def copied(values: NDArray[Any]) -> NDArray[Any]:
+    copy = allocate(len(values), values.dtype.type)
+    copy[:] = values
+    return copy
+
+
 def instruction(emit: Callable[..., Any]) -> Callable[..., int]:
     """Makes `emit(builder, *values)`, which writes LLVM IR, callable from compiled code."""
 

@@ -15,7 +15,7 @@ from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from gateway.predicates.pruning import StatisticsOfColumn
-from gateway.predicates.selection import Mask, Rows, look_up, positions, positions_within, take
+from gateway.predicates.selection import Mask, Rows, among_short, look_up, positions, positions_within, take
 from gateway.predicates.tree import AllOf, AnyOf, Compare, In, IsNull, Predicate, all_of, columns_of
 from gateway.types.forms import raw_values
 
@@ -135,13 +135,13 @@ def share_kept(predicate: Predicate, statistics_of: StatisticsOfColumn) -> float
     span = high - low + 1 if isinstance(low, int) and isinstance(high, int) else 0
     if isinstance(predicate, In) or predicate.operator in ("=", "<>"):
         equal = min(1.0, (len(predicate.values) if isinstance(predicate, In) else 1) / (span or 3))
-        return (
-            1 - equal
-            if (predicate.negated if isinstance(predicate, In) else predicate.operator == "<>")
-            else equal
-        )
+        return 1 - equal if _is_negated(predicate) else equal
     below = float((predicate.value - low) / span) if span else 0.5
     return below if predicate.operator in ("<", "<=") else 1 - below
+
+
+def _is_negated(leaf: Compare | In) -> bool:
+    return leaf.negated if isinstance(leaf, In) else leaf.operator == "<>"
 
 
 def matching(predicate: Predicate, arrays: dict[str, pa.Array], count: int) -> Mask:
@@ -177,6 +177,9 @@ def _values_matching(leaf: Compare | In, array: pa.Array) -> Mask:
             return np.asarray(_NUMPY[leaf.operator](raw_values(array, f"i{type.byte_width}"), leaf.value))
         if leaf.values and leaf.values[-1] - leaf.values[0] < _MAX_TABLE_SPAN:
             return look_up(array, _table(leaf)[1], leaf.values[0])
+    elif type == pa.string() and (isinstance(leaf, In) or leaf.operator in ("=", "<>")):
+        if (found := among_short(array, leaf.values if isinstance(leaf, In) else [leaf.value])) is not None:
+            return ~found if _is_negated(leaf) else found
     elif not (type in (pa.string(), pa.binary(), pa.bool_()) or pa.types.is_decimal(type)):
         return np.ones(len(array), np.bool_)
     if isinstance(leaf, Compare):

@@ -1,5 +1,6 @@
 """Masks of rows, and the positions that they select."""
 
+from collections.abc import Sequence
 from typing import TypeAlias
 
 import numpy as np
@@ -19,14 +20,22 @@ from gateway.native.memory import (
     inlined,
     is_below,
     kernel,
+    move,
     put8,
     put64,
+    rarely,
+    stack_space,
 )
 
 Mask: TypeAlias = NDArray[np.bool_]
 # Ascending positions. None stands for every row.
 Rows: TypeAlias = NDArray[np.int64] | None
 _UNCHECKED = pc.TakeOptions(boundscheck=False)
+# More are quicker to look up by hash.
+_FEW_STRINGS = 7
+_SHORT_BYTES = 16
+
+_spare_string = stack_space(_SHORT_BYTES)
 
 
 @kernel
@@ -111,6 +120,41 @@ def _list_within(
         put64(out, valid, row)
         valid += get8(validity, first_bit + row >> 3) >> (first_bit + row & 7) & 1
     return valid
+
+
+@kernel
+def _mark_equal(offsets: int, data: int, count: int, wanted: int, size: int, out: int) -> int:
+    """`wanted` has a string's bytes, and then ones in their places. Each is padded with zeros."""
+    first, second, first_mask, second_mask = (
+        get64(wanted, 0),
+        get64(wanted, 1),
+        get64(wanted, 2),
+        get64(wanted, 3),
+    )
+    spare, last_safe = _spare_string(), get32(offsets, count) - _SHORT_BYTES
+    for row in range(count):
+        start, stop = get32(offsets, row), get32(offsets, row + 1)
+        text = data + start
+        if rarely(start > last_safe):
+            move(spare, text, stop - start)
+            text = spare
+        differences = get64(text, 0) & first_mask ^ first | get64(text, 1) & second_mask ^ second
+        put8(out, row, get8(out, row) | (differences | stop - start ^ size == 0))
+    return 0
+
+
+def among_short(strings: pa.Array, values: Sequence[str]) -> Mask | None:
+    """Which strings are among the values; None unless those are few and short. NULLs come out as anything."""
+    texts = [each.encode() for each in values[: _FEW_STRINGS + 1]]
+    if len(texts) > _FEW_STRINGS or any(len(each) > _SHORT_BYTES for each in texts) or not len(strings):
+        return None
+    out, (_, offsets, data) = allocate(len(strings), np.bool_), strings.buffers()
+    out.fill(False)
+    source = offsets.address + 4 * strings.offset, data.address if data else 0, len(out)
+    for text in texts:
+        wanted = b"".join(each.ljust(_SHORT_BYTES, b"\0") for each in (text, b"\xff" * len(text)))
+        _mark_equal(*source, address_of(memoryview(wanted)), len(text), address_of(out))
+    return out
 
 
 def positions_within(integers: pa.Array, low: int, high: int, table: Mask | None) -> NDArray[np.int64]:

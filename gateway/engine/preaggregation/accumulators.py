@@ -15,7 +15,7 @@ from gateway.engine.preaggregation.formulas import operands_of, steps_of
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering
 from gateway.engine.vectors import GREATEST, LEAST, Vector
-from gateway.native.memory import address_of, allocate
+from gateway.native.memory import address_of, allocate, copied
 
 # The registers of a row's group, of its group for one measure, and the first that is free.
 GROUP, _OWN_GROUP, FREE = range(3)
@@ -170,7 +170,7 @@ class Accumulators:
         merged = {place: self._merged(place, found) for place in {*self._values, *self._counts}}
         if isinstance(found, slice):
             # A view would keep all the accumulators for as long as the result is cached.
-            merged |= {place: merged[place].copy() for place in self._values}
+            merged |= {place: copied(merged[place]) for place in self._values}
         return found, [
             typed(merged[value], each.type.arrow, merged[count] == 0 if count not in (0, value) else None)
             for each, value, count in zip(self._partials, self._values, self._counts, strict=True)

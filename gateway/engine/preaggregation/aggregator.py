@@ -10,12 +10,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gateway.engine.allowance import Allowance, Loan
-from gateway.engine.plan import Arithmetic, Preaggregation, UnsuitablePlanError
+from gateway.engine.plan import Arithmetic, GroupKey, Preaggregation, UnsuitablePlanError
 from gateway.engine.preaggregation import kernel
 from gateway.engine.preaggregation.accumulators import FREE, GROUP, Accumulators, Groups, nullable_inputs
 from gateway.engine.preaggregation.dimensions import DimensionCodes
 from gateway.engine.preaggregation.formulas import magnitude
-from gateway.engine.preaggregation.hashing import HashedGroups
+from gateway.engine.preaggregation.hashing import HashedGroups, is_string
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering, TooManyGroupsError, numbered
 from gateway.engine.vectors import Rows, Vector
@@ -94,7 +94,7 @@ class Preaggregator:
     def _add_densely(
         self, vectors: Mapping[str, Vector], rows: Rows, count: int, growth: int
     ) -> Iterator[list[pa.Array]]:
-        keys = [numbered(vectors[key.column], key.grain) for key in self._plan.keys]
+        keys = self._numbered(vectors)
         joined = [each.numbering(vectors, self._is_large) for each in self._dimensions]
         nullable = nullable_inputs(self._plan.partials, vectors)
         self._allowance += _FEW_GROUPS + count // 2
@@ -115,6 +115,15 @@ class Preaggregator:
         totals.spend(growth)
         kernel.run_steps(steps + totals.steps(vectors), rows, count)
         self._idle.append(totals)
+
+    def _numbered(self, vectors: Mapping[str, Vector]) -> list[tuple[Vector, Numbering]]:
+        """Strings are numbered last, since that is slow and the other keys may already be too many."""
+        found: dict[GroupKey, tuple[Vector, Numbering]] = {}
+        for key in sorted(self._plan.keys, key=is_string):
+            found[key] = numbered(vectors[key.column], key.grain)
+            if prod(own.count for _, own in found.values()) > self._plan.most_groups:
+                raise TooManyGroupsError
+        return [found[key] for key in self._plan.keys]
 
     def _retire(self, totals: Accumulators) -> Iterator[list[pa.Array]]:
         """Gives a set's rows, or else adds them to those that other sets may have for the same groups."""

@@ -1,6 +1,9 @@
 """The compiled loops of grouping by hash. They number keys, and leave the totals to the accumulators.
 
 A key is a record of words: its hash, then its integers, then an address and a size for each of its strings.
+A string of under 16 bytes is then packed into those two words, so that it is compared without being fetched.
+Their last byte is its size with the top bit set. NULL has the size -1, which it keeps.
+
 A slot of a table has the upper half of a key's hash, and one more than the key's number. Zero is empty.
 """
 
@@ -9,7 +12,6 @@ from typing import Any
 from llvmlite import ir
 
 from gateway.native.memory import (
-    get8,
     get32,
     get64,
     inlined,
@@ -18,11 +20,13 @@ from gateway.native.memory import (
     move,
     put32,
     put64,
+    rarely,
     shift_right,
 )
 
 _MULTIPLIER = -0x61C8864680B583EB
 _LOWER_HALF = (1 << 32) - 1
+_PACKED_BYTES, _PAGE = 16, 4096
 # How many rows ahead the memory that a row will need is asked for. A row with a string takes longer.
 _AHEAD, _AHEAD_WITH_STRINGS = 20, 8
 
@@ -44,25 +48,43 @@ def _mixed(builder: Any, state: Any, value: Any) -> Any:
 
 
 @inlined
-def _last_bytes(text: int, size: int) -> int:
-    if size >= 8:
-        return get64(text + size - 8, 0)
-    if size >= 4:
-        return get32(text, 0) << 32 | get32(text + size - 4, 0)
-    return get8(text, 0) << 16 | get8(text, size >> 1) << 8 | get8(text, size - 1) if size > 0 else 0
+def _first_bytes(word: int, count: int) -> int:
+    bits = 4 * min(max(count, 0), 8)
+    return word & ~(-1 << bits << bits)
+
+
+@inlined
+def _pack(string: int) -> tuple[int, int]:
+    size = get64(string, 1)
+    text = get64(string, 0) if size > 0 else string
+    # Both words are read whatever the size, which is safe except at the end of a page.
+    if rarely(text & _PAGE - 1 > _PAGE - _PACKED_BYTES):
+        move(string, text, max(size, 0))
+        text = string
+    first = _first_bytes(get64(text, 0), size)
+    second = _first_bytes(get64(text, 1), size - 8) | (size | 0x80) << 56 | size >> 63
+    put64(string, 0, first)
+    put64(string, 1, second)
+    return first, second
 
 
 @inlined
 def _hash(record: int, integers: int, words: int, seed: int) -> int:
+    """Packs the record's short strings on the way."""
     state = seed
     for word in range(1, integers + 1):
         state = _mixed(state, get64(record, word))
     for word in range(integers + 1, words, 2):
         text, size = get64(record, word), get64(record, word + 1)
-        state = _mixed(state, size)
-        for place in range((size - 1) >> 3):
-            state = _mixed(state, get64(text, place))
-        state = _mixed(state, _last_bytes(text, size))
+        # Two chains, since each product waits for the one before.
+        other = seed + size
+        if size < _PACKED_BYTES:
+            first, second = _pack(record + 8 * word)
+        else:
+            for at in range(0, size - 16, 16):
+                state, other = _mixed(state, get64(text + at, 0)), _mixed(other, get64(text + at, 1))
+            first, second = get64(text + size, -2), get64(text + size, -1)
+        state = _mixed(state, first) + _mixed(~other, second)
     return _mixed(state, seed)
 
 
@@ -76,7 +98,9 @@ def _are_equal(first: int, second: int, integers: int, words: int) -> bool:
         if size != get64(second, word + 1):
             return False
         if text != other:
-            differences = _last_bytes(text, size) ^ _last_bytes(other, size)
+            if size < 0:
+                return False
+            differences = get64(text + size, -1) ^ get64(other + size, -1)
             for place in range((size - 1) >> 3):
                 differences |= get64(text, place) ^ get64(other, place)
             if differences:
@@ -93,9 +117,15 @@ def _likely_key(record: int, table: int, words: int) -> int:
 
 
 @inlined
-def _prefetch_string(words: int) -> int:
-    _prefetch(get64(words, 0))
-    _prefetch(get64(words, 0) + get64(words, 1) - 1)
+def _text_of(string: int) -> int:
+    return string if get64(string, 1) < 0 else get64(string, 0)
+
+
+@inlined
+def _prefetch_string(string: int) -> int:
+    text = _text_of(string)
+    _prefetch(text)
+    _prefetch(text + max(get64(string, 1) - 1, 0))
     return 0
 
 
@@ -121,12 +151,14 @@ def partition(
 ) -> int:
     """Hashes the records, and lists each part's in `count` places of its own.
 
-    A record whose first word is negative is dropped. Keys of one or two integers get loops of their own.
+    A record whose first word is negative is dropped. The usual keys get loops of their own.
     """
     if words == 2:
         return _partition(records, count, 1, 2, seed, parts, sizes, positions)
     if words == 3 and integers:
         return _partition(records, count, 2, 3, seed, parts, sizes, positions)
+    if words == 3:
+        return _partition(records, count, 0, 3, seed, parts, sizes, positions)
     return _partition(records, count, integers, words, seed, parts, sizes, positions)
 
 
@@ -177,6 +209,10 @@ def number(
         return _number(records, positions, count, 1, 2, table, numbers)
     if words == 3 and integers:
         return _number(records, positions, count, 2, 3, table, numbers)
+    if words == 3:
+        return _number(records, positions, count, 0, 3, table, numbers)
+    if words == 4 and integers == 1:
+        return _number(records, positions, count, 1, 4, table, numbers)
     return _number(records, positions, count, integers, words, table, numbers)
 
 
@@ -193,7 +229,9 @@ def fill_slots(slots: int, mask: int, keys: int, count: int, words: int) -> int:
 
 
 @kernel
-def copy_strings(addresses: int, offsets: int, count: int, out: int) -> int:
+def copy_strings(strings: int, words: int, offsets: int, count: int, out: int) -> int:
+    """`strings` is the address of one in the first record."""
     for n in range(count):
-        move(out + get32(offsets, n), get64(addresses, n), get32(offsets, n + 1) - get32(offsets, n))
+        start = get32(offsets, n)
+        move(out + start, _text_of(strings + 8 * words * n), get32(offsets, n + 1) - start)
     return 0

@@ -23,7 +23,7 @@ from gateway.engine.preaggregation.accumulators import FREE, GROUP, Accumulators
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering
 from gateway.engine.vectors import LEAST, Rows, Vector
-from gateway.native.memory import address_of, allocate
+from gateway.native.memory import address_of, allocate, copied
 
 # The records of so many rows stay in the CPU's cache.
 _BATCH_ROWS = 1 << 18
@@ -51,10 +51,10 @@ class HashedGroups:
         self._plan, self._loan = plan, loan
         # Strings come last in a record. This is where each of the plan's keys starts.
         self._words, self._places = 1 + bool(plan.dimensions), {}
-        for key in sorted(plan.keys, key=_is_string):
+        for key in sorted(plan.keys, key=is_string):
             self._places[key] = self._words
-            self._words += 1 + _is_string(key)
-        self._integers = self._words - 1 - 2 * sum(map(_is_string, plan.keys))
+            self._words += 1 + is_string(key)
+        self._integers = self._words - 1 - 2 * sum(map(is_string, plan.keys))
         # A seed that files cannot know keeps their keys from all meeting in one slot.
         self._seed = random.getrandbits(63)
         self._tables = [
@@ -100,18 +100,22 @@ class HashedGroups:
         yield Groups(joined, [self._values(keys, each) for each in self._plan.keys], measures)
 
     def _values(self, keys: NDArray[np.int64], key: GroupKey) -> pa.Array:
-        words = np.ascontiguousarray(keys[:, self._places[key]])
-        if not _is_string(key):
+        place = self._places[key]
+        if not is_string(key):
+            words = copied(keys[:, place])
             nulls = words == LEAST
             return typed(words, key.type.arrow, nulls if nulls.any() else None)
-        sizes = keys[:, self._places[key] + 1]
-        ends = np.concatenate(([0], np.maximum(sizes, 0).cumsum()))
+        sizes = keys[:, place + 1]
+        is_valid = sizes != _NULL_SIZE
+        ends = np.concatenate(([0], (np.where(sizes < 0, sizes >> 56 & 15, sizes) * is_valid).cumsum()))
         if ends[-1] > _LONGEST_STRINGS:
             raise UnsuitablePlanError
         self._loan.add(int(ends[-1]))
         offsets, data = ends.astype(np.int32), pa.allocate_buffer(int(ends[-1]))
-        hash_kernel.copy_strings(address_of(words), address_of(offsets), len(keys), data.address)
-        validity = pa.py_buffer(np.packbits(sizes != _NULL_SIZE, bitorder="little"))
+        hash_kernel.copy_strings(
+            address_of(keys) + 8 * place, self._words, address_of(offsets), len(keys), data.address
+        )
+        validity = pa.py_buffer(np.packbits(is_valid, bitorder="little"))
         return pa.Array.from_buffers(pa.string(), len(keys), [validity, pa.py_buffer(offsets), data])
 
     def _loading(self, vectors: Mapping[GroupKey, Vector]) -> list[Step]:
@@ -119,7 +123,7 @@ class HashedGroups:
         steps: list[Step] = []
         for key, vector in vectors.items():
             place, stride = 8 * self._places[key], 8 * self._words
-            if _is_string(key):
+            if is_string(key):
                 steps += self._loading_string(vector, place, stride)
                 continue
             if vector.operand[1] == 8 and vector.bounds[0] == LEAST:
@@ -215,5 +219,5 @@ class HashedGroups:
         return Accumulators([Numbering(0, capacity, has_null=False)], self._plan.partials, nullable)
 
 
-def _is_string(key: GroupKey) -> bool:
+def is_string(key: GroupKey) -> bool:
     return bool(key.type.arrow == pa.string())

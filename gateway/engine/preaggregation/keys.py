@@ -12,7 +12,7 @@ from gateway.engine.arrays import integers, typed
 from gateway.engine.plan import UnsuitablePlanError
 from gateway.engine.preaggregation import kernel
 from gateway.engine.preaggregation.kernel import Step
-from gateway.engine.vectors import Vector, is_repetitive
+from gateway.engine.vectors import Vector, encoded
 from gateway.native.memory import address_of
 
 # Integers that are spread wider than this may still be few, such as dates written as 20240131.
@@ -101,12 +101,13 @@ def numbered(vector: Vector, grain: int) -> tuple[Vector, Numbering]:
         low, high = (bound // grain for bound in vector.bounds)
         if grain > 1 and max(-low, high) * grain > 2**62:
             raise UnsuitablePlanError  # infinity has no place on a grid
-        if high - low < _WIDE_SPAN or grain > 1 or not is_repetitive(vector.numbers):
+        if high - low < _WIDE_SPAN or grain > 1 or (coded := encoded(vector.numbers)) is None:
             return vector, Numbering(low, high - low + 1, grain)
-        vector = Vector(vector.numbers.cast(pa.int64()).dictionary_encode())
+        entries = coded.dictionary.cast(pa.int64())
+        vector = Vector(pa.DictionaryArray.from_arrays(coded.indices, entries, safe=False))
     elif vector.dictionary is None:
-        if not is_repetitive(vector.array):
+        if (coded := encoded(vector.array)) is None:
             raise TooManyGroupsError
-        vector = Vector(vector.array.dictionary_encode())
+        vector = Vector(coded)
     assert vector.dictionary is not None
     return vector, Numbering(0, len(vector.dictionary), 1, vector.dictionary)

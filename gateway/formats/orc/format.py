@@ -25,6 +25,7 @@ PIECE_ROWS = 600_000
 PIECE_BYTES = 64 * 2**20
 # Small stripes are joined, but into no fewer pieces than this, so that threads share them.
 FEWEST_RUNS = 4
+_WORTH_HALVING = 60_000
 
 
 class OrcFormat:
@@ -58,13 +59,14 @@ class OpenOrcFile:
     @lazy
     def _part_counts(self) -> list[int]:
         """How many pieces each stripe makes. One with no index cannot be split."""
-        footer = self.file.tail.footer
+        stripes, stride = self.file.tail.footer.stripes, self.file.tail.footer.stride
+        counts = [max(-(-x.rows // PIECE_ROWS), -(-x.data_length // PIECE_BYTES)) for x in stripes]
+        # Of a few pieces, an odd one out would leave a core idle for a good part of the scan.
+        if sum(counts) in (3, 5, 7) and stripes[-1].rows >= _WORTH_HALVING:
+            counts[-1] += 1
         return [
-            min(
-                max(-(-each.rows // PIECE_ROWS), -(-each.data_length // PIECE_BYTES)),
-                -(-each.rows // footer.stride) if footer.stride and each.index_length else min(each.rows, 1),
-            )
-            for each in footer.stripes
+            min(count, -(-each.rows // stride) if stride and each.index_length else min(each.rows, 1))
+            for count, each in zip(counts, stripes, strict=True)
         ]
 
     @property
