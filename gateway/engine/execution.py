@@ -13,6 +13,7 @@ from gateway.cancellation import Cancellation
 from gateway.engine.admission import Admission
 from gateway.engine.allowance import Allowance
 from gateway.engine.columns import ColumnCache
+from gateway.engine.computed import Computer
 from gateway.engine.conditions import Among, Condition, can_test
 from gateway.engine.duck import Duck
 from gateway.engine.plan import KeyFilter, Plan, ScanInput, UnsuitablePlanError, ValueFilter
@@ -22,6 +23,7 @@ from gateway.engine.results import OpenResults
 from gateway.engine.runtime_filters import JoinKeys
 from gateway.engine.settings import EngineSettings
 from gateway.engine.spool import SpoolSpace
+from gateway.engine.statements import STAGED_BATCH_ROWS
 from gateway.engine.stream import Readers, ScanStream
 from gateway.engine.waiting import result_of
 from gateway.formats.piece import ReadContext
@@ -38,7 +40,6 @@ if TYPE_CHECKING:
 _REMOTE_THREADS = 512
 _STAGE_BYTES = 128 << 20
 _SHARED_BYTES = 256 << 20
-_SMALL_ROWS = 1 << 14
 
 
 @dataclass(frozen=True, slots=True)
@@ -154,7 +155,8 @@ class Execution:
                 each.close()
 
     def _is_small(self, plan: Plan) -> bool:
-        return not plan.scans and len(plan.staged) == 1 and len(self.staged[plan.staged[0]]) <= _SMALL_ROWS
+        is_one_stage = not plan.scans and len(plan.staged) == 1
+        return is_one_stage and len(self.staged[plan.staged[0]]) <= STAGED_BATCH_ROWS
 
     def open(self, scan: ScanInput, is_for_duckdb: bool = False) -> ScanStream:
         table = self.tables[scan.id]
@@ -168,6 +170,7 @@ class Execution:
         schema = schema_of(scan, is_narrow=is_for_duckdb and is_in_files)
         implied = [x for x in (*scan.implied, *values) if all(can_test(types[c]) for c in columns_of(x))]
         selector = _selector([*scan.conditions, *keys, *(implied if is_in_files else ())], types)
+        computer = Computer(scan, self.engine.small_duck, self.cancellation) if scan.computed else None
 
         @cache
         def predicate() -> Predicate:
@@ -181,7 +184,7 @@ class Execution:
             return reading.tasks(snapshot, predicate), reading
 
         readers = self.engine.remote if table.snapshot.is_remote else self.engine.local
-        self.streams.append(ScanStream(schema, scan.row_limit, begin, readers, self.cancellation))
+        self.streams.append(ScanStream(schema, scan.row_limit, begin, readers, computer, self.cancellation))
         return self.streams[-1]
 
     def _shared_cache(self, scan: ScanInput, snapshot: Snapshot) -> ColumnCache | None:

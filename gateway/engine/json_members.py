@@ -231,7 +231,8 @@ class Path:
         """
         (validity, bounds, text), count, offset = documents.buffers(), len(documents), documents.offset
         size = (4 * count + 4 + 63) // 64 * 64
-        space = pa.allocate_buffer(5 * size + (text.size if text else 0))
+        ends = np.frombuffer(bounds, np.int32, count + 1, 4 * offset)
+        space = pa.allocate_buffer(5 * size + int(ends[-1] - ends[0]))
         source = text.address if text else 0, bounds.address + 4 * offset, validity.address if validity else 0
         wanted = self._words.address, len(self.steps), has_unique_keys, as_text
         doubtful = _at_path(*source, offset, count, *wanted, space.address, size)

@@ -25,13 +25,17 @@ class UnsuitablePlanError(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Kernel:
-    """A function over Arrow arrays, for what DuckDB's SQL cannot express. It sees NULLs, and may raise."""
+    """A function over Arrow arrays, for what DuckDB's SQL cannot express. It sees NULLs, and may raise.
+
+    One that is quick enough to run ahead on all of a scan's rows has its result's type in `in_scans`.
+    """
 
     name: str
     parameters: tuple[str, ...]
     result: str
     compute: Callable[..., pa.Array]
     volatile: bool = False
+    in_scans: pa.DataType | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,6 +167,15 @@ class Slice:
 
 
 @dataclass(frozen=True, slots=True)
+class Computed:
+    """A column that a scan computes: a kernel's result, for the `arguments` that DuckDB makes of a batch."""
+
+    name: str
+    kernel: Kernel
+    arguments: "Plan"
+
+
+@dataclass(frozen=True, slots=True)
 class ScanInput:
     """Reads the table's `columns`. The SQL knows the first of them as `fields`; the rest serve conditions.
 
@@ -181,6 +194,7 @@ class ScanInput:
     preaggregation: Preaggregation | None = None
     # Whether other scans in the statement read some of the same columns.
     is_shared: bool = False
+    computed: tuple[Computed, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -219,3 +233,8 @@ def scan_name(scan_id: int) -> str:
 
 def column_name(column_id: int) -> str:
     return f"c{column_id}" if column_id >= 0 else f"n{-column_id}"
+
+
+def computed_flag(scan_id: int) -> str:
+    """The column that says whether a scan's computed columns hold anything."""
+    return f"k{column_name(scan_id)}"

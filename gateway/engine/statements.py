@@ -13,10 +13,10 @@ from duckdb import _seam
 from gateway.engine.plan import SCAN_MARK
 from gateway.engine.stream import ScanStream
 
-Relations: TypeAlias = Mapping[int, ScanStream | pa.Table]
+Relations: TypeAlias = Mapping[int, ScanStream | pa.Table | pa.RecordBatch]
 
 # DuckDB shares out work by the batch.
-_STAGED_BATCH_ROWS = 1 << 14
+STAGED_BATCH_ROWS = 1 << 14
 
 
 class _Input:
@@ -24,14 +24,14 @@ class _Input:
 
     def __init__(self, schema: pa.Schema) -> None:
         self.schema = schema
-        self.rows: ScanStream | pa.Table | None = None
+        self.rows: ScanStream | pa.Table | pa.RecordBatch | None = None
 
     def __arrow_c_schema__(self) -> object:
         return self.schema.__arrow_c_schema__()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         assert self.rows is not None
-        rows = self.rows.to_reader(_STAGED_BATCH_ROWS) if isinstance(self.rows, pa.Table) else self.rows
+        rows = self.rows.to_reader(STAGED_BATCH_ROWS) if isinstance(self.rows, pa.Table) else self.rows
         return rows.__arrow_c_stream__()
 
 

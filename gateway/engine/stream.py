@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import pyarrow as pa
 
@@ -13,6 +13,9 @@ from gateway.cancellation import Cancellation
 from gateway.engine.reading import Batches, Reading, Task
 from gateway.engine.waiting import result_of
 from gateway.errors import QueryCanceled
+
+if TYPE_CHECKING:
+    from gateway.engine.computed import Computer
 
 # A worker stops after this much of a piece, so that it never waits for a slow client.
 _TURN_BYTES = 16 << 20
@@ -39,9 +42,11 @@ class ScanStream:
         row_limit: int | None,
         begin: Callable[[], tuple[Iterator[Task], Reading]],
         readers: Readers,
+        computer: "Computer | None",
         cancellation: Cancellation,
     ) -> None:
-        self.schema = schema
+        self.schema = pa.schema([*schema, *computer.fields]) if computer else schema
+        self._computer = computer
         self._row_limit = row_limit
         self._begin = begin
         self._readers = readers
@@ -83,7 +88,8 @@ class ScanStream:
 
     def _in_order(self) -> Batches:
         tasks, reading = self._begin()
-        yield from self._done(tasks)
+        batches = self._done(tasks)
+        yield from self._done(map(self._computer.task, batches)) if self._computer else batches
         yield from self._done(reading.rest())
 
     def _done(self, tasks: Iterator[Task]) -> Batches:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from gateway.engine.plan import ScanInput, quote
@@ -61,9 +62,12 @@ def describe_predicate(predicate: Predicate, types: Mapping[str, SqlType]) -> st
     return f"{column} IS {negation}NULL"
 
 
-def describe_expression(expr: object) -> str:
-    text = describe_expression
+def describe_expression(expr: object, definitions: Mapping[int, object] = {}, levels: int = 3) -> str:
+    """A column with no name is shown as its definition, down to so many `levels`."""
+    text = partial(describe_expression, definitions=definitions, levels=levels)
     match expr:
+        case tree.Column(name="") if levels and expr.id in definitions:
+            return text(definitions[expr.id], levels=levels - 1)
         case tree.Column():
             return expr.name or f"#{expr.id}"
         case tree.Constant():
@@ -124,6 +128,8 @@ class Explanation:
     analyzed: bool
     # The stages whose plans have been shown.
     _expanded: set[int] = field(default_factory=set)
+    # Of the computed columns in the plans that have been shown, by id.
+    _definitions: dict[int, object] = field(default_factory=dict)
 
     def report(self) -> Report:
         shown = set(self._shown())
@@ -164,6 +170,7 @@ class Explanation:
     def _node(self, relation: Relation, estimates: Estimates) -> PlanNode:
         below = [*inputs_of(relation), *_subqueries(relation)]
         width = sum(max(each.type.size, 0) or _VARIABLE_WIDTH for each in tree.output_of(relation))
+        self._definitions.update((column.id, x) for column, x in _computed_by(relation) if x != column)
         if isinstance(relation, tree.Project) and len(below) == 1:
             return replace(self._node(relation.input, estimates), width=width)
         stages = self.physical.stages
@@ -174,7 +181,7 @@ class Explanation:
                 if not (keys := self._keys_grouped_by(stage)):
                     return scan
                 rows = round(estimates.rows(relation))
-                return PlanNode("Aggregate", _grouping_title(keys), [], rows, width, [scan])
+                return PlanNode("Aggregate", self._grouping_title(keys), [], rows, width, [scan])
             below = [] if relation.id in self._expanded else [stage]
             self._expanded.add(relation.id)
         if isinstance(relation, Scan):
@@ -206,8 +213,14 @@ class Explanation:
         wanted = dict.fromkeys([*(x.stage for x in scan.runtime_filters), *(x.stage for x in lookups)])
         return [n for n in wanted if not any(n in plan.staged for plan in plans)]
 
+    def _text(self, expr: object) -> str:
+        return describe_expression(expr, self._definitions)
+
+    def _grouping_title(self, keys: Sequence[tree.Expr]) -> str:
+        return f"Aggregate by {_listed(keys, self._text)}"
+
     def _describe(self, relation: Relation) -> list[str]:
-        text = describe_expression
+        text = self._text
         match relation:
             case Scan():
                 return self._scan(relation)
@@ -223,7 +236,7 @@ class Explanation:
             case tree.Join():
                 return [f"{relation.kind.title()} Join: {text(relation.condition)}"]
             case tree.Aggregate() if relation.keys:
-                return [_grouping_title([expr for _, expr in relation.keys])]
+                return [self._grouping_title([expr for _, expr in relation.keys])]
             case tree.Sort():
                 return [f"Sort by {_listed(relation.keys, text)}"]
             case tree.SetOperation():
@@ -244,6 +257,11 @@ class Explanation:
             *([f"Filter: {_listed(applied, describe_expression, ' AND ')}"] if applied else []),
             *([f"Join keys: {', '.join(keyed)}"] if keyed else []),
             *(["Joined and partly aggregated while reading"] if planned.preaggregation else []),
+            *(
+                [f"Function calls computed while reading: {count}"]
+                if (count := len(planned.computed))
+                else []
+            ),
             *(f"Not pushed: {condition}, since {reason}" for condition, reason in record.not_pushed),
             *self._read(scan.id),
         ]
@@ -283,8 +301,15 @@ class Explanation:
         ]
 
 
-def _grouping_title(keys: Sequence[tree.Expr]) -> str:
-    return f"Aggregate by {_listed(keys, describe_expression)}"
+def _computed_by(relation: Relation) -> Sequence[tuple[tree.Column, object]]:
+    match relation:
+        case tree.Project():
+            return relation.items
+        case tree.Aggregate():
+            return (*relation.keys, *relation.calls)
+        case tree.Window():
+            return [(column, each.call) for column, each in relation.calls]
+    return ()
 
 
 def _given(record: ScanRecord, files: int, size: int) -> str:

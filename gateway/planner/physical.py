@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from gateway.engine.conditions import Condition, columns_in
-from gateway.engine.plan import Plan, ScanInput, column_name
+from gateway.engine.plan import Computed, Plan, ScanInput, column_name
 from gateway.planner.environment import Settings
 from gateway.planner.ids import Ids
 from gateway.planner.lower import Lowered, lower
@@ -151,18 +151,19 @@ class _Compiler:
     def plan(self, tree: Relation) -> Plan:
         leaves = [node for node in walk(tree) if type(node) in (Scan, Staged)]
         picked = self._picked(tree)
-        reads_rows = any(type(leaf) is Scan and leaf.id not in self.stages.preaggregations for leaf in leaves)
-        lowered = Lowered("", ()) if picked else lower(tree, self._environment, reads_rows)
+        scans = [leaf for leaf in leaves if type(leaf) is Scan]
+        of_rows = [scan for scan in scans if scan.id not in self.stages.preaggregations]
+        lowered = Lowered("", (), {}) if picked else lower(tree, self._environment, of_rows)
         return Plan(
             lowered.sql,
             tuple(lowered.kernels),
             tuple(column_name(column.id) for column in output_of(tree)),
-            tuple(self._input(leaf) for leaf in leaves if type(leaf) is Scan),
+            tuple(self._input(scan, lowered.computed.get(scan.id, ())) for scan in scans),
             tuple({leaf.id: None for leaf in leaves if type(leaf) is Staged}),
             picked=picked,
         )
 
-    def _input(self, scan: Scan) -> ScanInput:
+    def _input(self, scan: Scan, computed: tuple[Computed, ...] = ()) -> ScanInput:
         request = self._requests.get(scan.id) or ScanRequest(scan)
         preaggregation = self.stages.preaggregations.get(scan.id)
         conditions = tuple(condition for _, condition in self.applied.get(scan.id, ()))
@@ -181,6 +182,7 @@ class _Compiler:
             request.row_limit,
             preaggregation,
             self._is_shared(self._scans[scan.id]),
+            computed,
         )
 
     def _is_shared(self, scan: Scan) -> bool:

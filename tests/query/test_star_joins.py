@@ -2,6 +2,7 @@
 
 import io
 import random
+from collections import Counter
 from decimal import Decimal
 from itertools import product
 
@@ -410,3 +411,34 @@ def test_a_rollup_does_not_wrap_long_intervals(lake, postgres):
     with lake.connect() as connection:
         for version in range(4):
             assert raw_rows(connection, query.format(version)) == raw_rows(postgres, query.format(version))
+
+
+@pytest.mark.parametrize("shape", ["spread", "mostly one value"])
+def test_strings_of_every_length_are_grouped_and_compared_whole(tmp_path, shape):
+    """Short ones are packed into words, so these differ only in their length or in one byte."""
+    rng = np.random.default_rng(8)
+    stems = ["a" * size for size in range(35)] + ["é" * size for size in range(1, 10)]
+    tricky = [*stems, *(f"{'a' * at}b{'a' * (size - at)}" for size in range(34) for at in range(size + 1))]
+    words = np.array([*tricky, *(f"{n:x}" * (n % 7) for n in range(40_000))], object)
+    values = np.where(rng.random(ROWS) < 0.2, rng.choice(words[: len(tricky)], ROWS), rng.choice(words, ROWS))
+    values[rng.random(ROWS) < (0.01 if shape == "spread" else 0.8)] = None if shape == "spread" else ""
+    write_orc(tmp_path / "t" / "0.orc", {"s": pa.array(values, pa.string())}, stripe_rows=30_000)
+    counts = Counter(values.tolist())
+    with serving_orc(tmp_path, {"t": {"s": "text"}}) as server, server.connect() as connection:
+        for cache in ("off", "columns", "columns"):
+            connection.execute(f"SET gateway.cache = {cache}")
+            assert dict(connection.execute("SELECT s, count(*) FROM t GROUP BY 1").fetchall()) == counts
+            for size in (1, 1, 1, 2, 3, 7, 8):
+                wanted = [str(each) for each in rng.choice(stems[:19], size, replace=False)]
+                listed, matches = ", ".join(f"'{x}'" for x in wanted), sum(counts[x] for x in wanted)
+                for test, count in (("IN", matches), ("NOT IN", ROWS - counts[None] - matches)):
+                    query = f"SELECT count(*) FROM t WHERE s {test} ({listed})"
+                    assert connection.execute(query).fetchone() == (count,), query
+
+
+def test_explain_shows_a_computed_key_by_its_expression(lake):
+    with lake.connect() as connection:
+        plan = connection.execute(
+            "EXPLAIN SELECT count(*) FROM f JOIN shops s USING (shop) GROUP BY staff / 2"
+        )
+        assert "Aggregate by (staff / 2)" in str(plan.fetchall())

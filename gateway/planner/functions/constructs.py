@@ -6,7 +6,7 @@ from zlib import crc32
 from gateway.engine.plan import Kernel, fail, quote
 from gateway.errors import CardinalityViolation
 from gateway.planner.functions.per_value import per_value
-from gateway.planner.functions.rules import padded
+from gateway.planner.functions.rules import FLOATS, padded
 from gateway.planner.functions.signature import Lowering, Signature
 from gateway.types.core import TEXT, SqlType
 from gateway.types.output import text_column
@@ -27,7 +27,9 @@ def _kernel_name(prefix: str, type: SqlType, style: Style) -> str:
 def _printed(call: Lowering) -> str:
     type, style = call.args[0].type, Style.of(call.setting)
     name = _kernel_name("print", type, style)
-    kernel = Kernel(name, (type.engine,), TEXT.engine, lambda values: text_column(values, type, style))
+    in_scans = TEXT.arrow if type.name in FLOATS else None
+    print_all = partial(text_column, type=type, style=style)
+    kernel = Kernel(name, (type.engine,), TEXT.engine, print_all, in_scans=in_scans)
     return call.kernel(kernel, call.sql[0])
 
 

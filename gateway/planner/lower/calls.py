@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from gateway.engine.plan import STATEMENT, Kernel
+from gateway.engine.plan import Kernel
 from gateway.errors import FeatureNotSupported
 from gateway.planner.binder import casts
 from gateway.planner.functions.signature import Signature
+from gateway.planner.lower.computed import KernelCall
 from gateway.planner.lower.literals import literal
 from gateway.planner.tree import AggregateCall, Constant, Expr, SortKey
 from gateway.types.core import SqlType, Value
@@ -74,7 +75,7 @@ class CallLowering:
 
     def kernel(self, kernel: Kernel, *args: str) -> str:
         self._writer.kernels[kernel.name] = kernel
-        return f"{kernel.name}({', '.join((STATEMENT, *args))})"
+        return KernelCall(kernel, args)
 
     def aggregate(self, name: str, *args: str, ordered: bool = True) -> str:
         inside = ("DISTINCT " if self.distinct else "") + ", ".join(args)

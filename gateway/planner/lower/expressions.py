@@ -1,7 +1,8 @@
 """Expressions as DuckDB's SQL. What is returned never needs parentheses around it."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import count
 
 from gateway.cancellation import checkpoint
@@ -11,6 +12,7 @@ from gateway.planner.environment import Settings
 from gateway.planner.functions.exact.numeric_programs import fused, within_branches
 from gateway.planner.lower.block import as_key
 from gateway.planner.lower.calls import CallLowering
+from gateway.planner.lower.computed import KernelCall, ScanWork
 from gateway.planner.lower.guards import MOST_GUARDED_TERMS, needs_guard
 from gateway.planner.lower.literals import literal
 from gateway.planner.tree import (
@@ -52,19 +54,36 @@ class ExpressionWriter:
         self.kernels: dict[str, Kernel] = {}
         self.numbers = count(1)
         self._stand_ins: dict[int, str] = {}
+        # The scan for whose every row the expression being written is computed, if there is one.
+        self._work: ScanWork | None = None
 
     def query(self, relation: Relation) -> str:
         raise NotImplementedError
 
+    @contextmanager
+    def over(self, work: ScanWork | None) -> Iterator[None]:
+        outer, self._work = self._work, work
+        try:
+            yield
+        finally:
+            self._work = outer
+
     def expression(self, expr: Expr) -> str:
+        if self._work and type(expr) in (Subquery, Let):
+            with self.over(None):
+                return self.expression(expr)
         match expr:
             case Column():
                 return self._stand_ins.get(expr.id) or column_name(expr.id)
             case Constant():
                 return literal(expr.value, expr.type)
             case Call():
-                case = within_branches(expr)
-                return self.expression(case) if case else self._call(fused(expr))
+                if case := within_branches(expr):
+                    return self.expression(case)
+                sql = self._call(fused(expr))
+                if self._work and isinstance(sql, KernelCall) and sql.kernel.in_scans:
+                    return self._work.taken(expr, sql, [*self.kernels.values()])
+                return sql
             case And() | Or():
                 return self._connected(expr)
             case Not():
@@ -76,16 +95,23 @@ class ExpressionWriter:
             case InList():
                 return f"({self.expression(expr.operand)} IN ({', '.join(map(self._list_item, expr.items))}))"
             case Case():
-                arms = [
-                    f"WHEN {self.expression(test)} THEN {self.expression(value)}"
-                    for test, value in expr.branches
-                ]
-                return f"CASE {' '.join(arms)} ELSE {self.expression(expr.otherwise)} END"
+                return self._case(expr)
             case Subquery():
                 return self._subquery(expr)
             case Let():
                 return self._let(expr)
         raise UndefinedParameter(f"there is no parameter ${expr.number}")
+
+    def _case(self, case: Case) -> str:
+        if self._work and len(case.branches) == 1 and self._work.can_compute(test := case.branches[0][0]):
+            when, work = f"CASE WHEN {self.expression(test)} THEN", self._work
+            with self.over(work.within(when)):
+                then = self.expression(case.branches[0][1])
+            with self.over(work.within(f"{when} NULL ELSE")):
+                return f"{when} {then} ELSE {self.expression(case.otherwise)} END"
+        with self.over(None):
+            arms = [f"WHEN {self.expression(x)} THEN {self.expression(value)}" for x, value in case.branches]
+            return f"CASE {' '.join(arms)} ELSE {self.expression(case.otherwise)} END"
 
     def _connected(self, expr: And | Or) -> str:
         word, settled = (" AND ", "false") if isinstance(expr, And) else (" OR ", "true")
@@ -136,21 +162,10 @@ class ExpressionWriter:
         """`use` applied to marks. A value whose mark it repeats becomes the argument of a lambda."""
         marks = [value if _CHEAP.fullmatch(value) else f"\0v{next(self.numbers)}\0" for value in values]
         body = use(*marks)
-        pending = {
-            mark: value for mark, value in zip(marks, values, strict=True) if mark != value and mark in body
-        }
-        if not pending:
-            return body
-        # Inside a lambda a value would be computed for each element, and the engine allows no subquery there.
-        in_lambda = "lambda" in body
-        bound = {mark for mark in pending if in_lambda or body.count(mark) > 1}
-        names = {
-            mark: mark[1:-1]
-            for mark, value in pending.items()
-            if mark in bound or (bound and "SELECT" in value)
-        }
-        body = _MARK.sub(lambda found: names.get(found[0]) or pending.get(found[0], found[0]), body)
-        return _invoke({name: pending[mark] for mark, name in names.items()}, body) if names else body
+        pending = {mark: value for mark, value in zip(marks, values, strict=True) if mark != value}
+        if isinstance(body, KernelCall) and all(sum(x in arg for arg in body.args) < 2 for x in pending):
+            return KernelCall(body.kernel, [_filled(arg, pending) for arg in body.args])
+        return _filled(body, pending)
 
     def _call(self, call: Call) -> str:
         checkpoint()
@@ -162,7 +177,8 @@ class ExpressionWriter:
                 sql[position] = mark
             return CallLowering(self, call.signature, call.args, sql, call.type).render()
 
-        return self.once([sql[position] for position in varying], render)
+        with self.over(None):
+            return self.once([sql[position] for position in varying], render)
 
     def _let(self, let: Let) -> str:
         values = {column_name(column.id): self.expression(value) for column, value in let.items}
@@ -210,6 +226,20 @@ class ExpressionWriter:
 
 def direction(key: SortKey) -> str:
     return f"{'DESC' if key.descending else 'ASC'} NULLS {'FIRST' if key.nulls_first else 'LAST'}"
+
+
+def _filled(body: str, values: dict[str, str]) -> str:
+    pending = {mark: value for mark, value in values.items() if mark in body}
+    if not pending:
+        return body
+    # Inside a lambda a value would be computed for each element, and the engine allows no subquery there.
+    in_lambda = "lambda" in body
+    bound = {mark for mark in pending if in_lambda or body.count(mark) > 1}
+    names = {
+        mark: mark[1:-1] for mark, value in pending.items() if mark in bound or (bound and "SELECT" in value)
+    }
+    body = _MARK.sub(lambda found: names.get(found[0]) or pending.get(found[0], found[0]), body)
+    return _invoke({name: pending[mark] for mark, name in names.items()}, body) if names else body
 
 
 def _invoke(values: dict[str, str], body: str) -> str:

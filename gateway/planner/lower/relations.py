@@ -10,6 +10,7 @@ from gateway.errors import InvalidRowCountInLimitClause, InvalidRowCountInResult
 from gateway.planner.environment import Settings
 from gateway.planner.lower.block import Block, as_key
 from gateway.planner.lower.calls import CallLowering
+from gateway.planner.lower.computed import ScanWork
 from gateway.planner.lower.expressions import ExpressionWriter, direction
 from gateway.planner.lower.literals import literal
 from gateway.planner.lower.series import unnested_series
@@ -56,14 +57,20 @@ def _names(ids: Iterable[int]) -> str:
 
 
 class RelationWriter(ExpressionWriter):
-    def __init__(self, environment: Settings) -> None:
+    def __init__(self, environment: Settings, computing: Iterable[Scan]) -> None:
         super().__init__(environment)
+        self.work = {scan.id: ScanWork(scan) for scan in computing}
         self._own_ids: dict[str, int] = {}
 
     def query(self, relation: Relation) -> str:
         return str(self.block(relation))
 
     def block(self, relation: Relation) -> Block:
+        below = relation.input if isinstance(relation, Filter | Project | Aggregate) else None
+        with self.over(self.work.get(below.id) if isinstance(below, Scan) else None):
+            return self._block(relation)
+
+    def _block(self, relation: Relation) -> Block:
         match relation:
             case Scan():
                 return Block(_ids(relation.columns), scan_name(relation.id))
@@ -202,7 +209,9 @@ class RelationWriter(ExpressionWriter):
             if isinstance(call, Grouping):
                 computed[column.id] = f"CAST(grouping({self.listed(call.keys)}) AS INTEGER)"
             else:
-                computed[column.id] = self.over_rows(self._prepared(call, early))
+                prepared = self._prepared(call, early)
+                with self.over(None):
+                    computed[column.id] = self.over_rows(prepared)
         names = list(keys.values())
         group = ", ".join(names) or "()"
         if aggregate.sets is not None:

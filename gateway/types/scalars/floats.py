@@ -81,7 +81,7 @@ def _text_column(array: pa.Array, type: SqlType, style: Style) -> pa.Array:
     finite = unusual & np.isfinite(values)
     if finite.any():
         text = pc.replace_with_mask(text, finite, _respell(text.filter(finite), values[finite], width))
-    return _respell_words(text)
+    return _respell_words(text) if (unusual ^ finite).any() else text
 
 
 def _respell_words(text: pa.Array) -> pa.Array:

@@ -186,7 +186,8 @@ def _call(
 ) -> str:
     parameters = tuple(_parameter(type).engine for _, type in args)
     digest = blake2b(repr((what, parameters, result.engine)).encode(), digest_size=8).hexdigest()
-    kernel = Kernel(f"numeric_{digest}", parameters, result.engine, function)
+    in_scans = result.arrow if isinstance(function, Program) else None
+    kernel = Kernel(f"numeric_{digest}", parameters, result.engine, function, in_scans=in_scans)
     return call.kernel(kernel, *(sql for sql, _ in args))
 
 

@@ -57,17 +57,20 @@ def _scalar(call: Lowering) -> str:
     refusal = fail(
         InvalidParameterValue, f"cannot cast jsonb %s to type {target.display_name}", kind_of(document)
     )
+
+    def only(is_wanted: str, value: str) -> str:
+        return f"(CASE WHEN {is_wanted} THEN {value} WHEN {document} <> 'null' THEN {refusal} END)"
+
     if target.name == "bool":
-        is_wanted, value = f"{document} IN ('true', 'false')", f"({document} = 'true')"
-    else:
-        # A number starts with a minus or a digit.
-        is_wanted, value = f"{document} >= '-' AND {document} < ':'", _number(call, document, target)
-    return f"(CASE WHEN {is_wanted} THEN {value} WHEN {document} <> 'null' THEN {refusal} END)"
+        return only(f"{document} IN ('true', 'false')", f"({document} = 'true')")
+    # A number starts with a minus or a digit.
+    is_number = f"{document} >= '-' AND {document} < ':'"
+    if target.name == "numeric":
+        return call.cast(only(is_number, document), TEXT, target)
+    return only(is_number, _number(call, document, target))
 
 
 def _number(call: Lowering, text: str, target: SqlType) -> str:
-    if target.name == "numeric":
-        return call.cast(text, TEXT, target)
     general = call.cast(call.cast(text, TEXT, NUMERIC), NUMERIC, target)
     is_usual = f"strlen({text}) <= {_SAFE_LENGTHS[target.name]}"
     if target.name in INTEGER_NAMES:

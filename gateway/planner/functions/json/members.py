@@ -109,6 +109,7 @@ AT_STEPS = {
         ("VARCHAR",) * 2,
         "VARCHAR",
         partial(_at_steps, unique, as_text),
+        in_scans=pa.string(),
     )
     for unique, as_text in product((False, True), repeat=2)
 }

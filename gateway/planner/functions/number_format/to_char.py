@@ -83,7 +83,7 @@ def _format_one(number: str, format: str, type_name: str) -> str:
     return lay_out(template, f"{shifted:.{decimals}f}")
 
 
-_LAY_OUT = Kernel("number_lay_out", ("VARCHAR", "VARCHAR"), "VARCHAR", _lay_out_column)
+_LAY_OUT = Kernel("number_lay_out", ("VARCHAR", "VARCHAR"), "VARCHAR", _lay_out_column, in_scans=TEXT.arrow)
 _FORMAT_ONE = per_value("number_format", [TEXT, TEXT, TEXT], TEXT, _format_one)
 
 

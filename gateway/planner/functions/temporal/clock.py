@@ -20,6 +20,7 @@ _CLOCK = Kernel(
     TIMESTAMPTZ.engine,
     lambda rows: pa.repeat(pa.scalar(wall_clock(), TIMESTAMPTZ.arrow), len(rows)),
     volatile=True,
+    in_scans=TIMESTAMPTZ.arrow,
 )
 function("clock_timestamp() -> timestamptz", lambda call: call.kernel(_CLOCK, "TRUE"), volatile=True)
 function("timeofday() -> text", body="to_char(clock_timestamp(), 'Dy Mon DD HH24:MI:SS.US YYYY TZ')")
