@@ -92,6 +92,12 @@ class Execution:
     # By stage and position, since one stage often filters several scans.
     _join_keys: dict[tuple[int, int], tuple[pa.Table, JoinKeys]] = field(default_factory=dict)
 
+    def close(self) -> None:
+        """Lets go of the rows. The planner's objects form cycles, which only a garbage collection ends."""
+        for held in (self.staged, self.streams, self._join_keys):
+            held.clear()
+        self._shared = None
+
     def over(self, scan_id: int, snapshot: Snapshot) -> "Execution":
         """The same, with one scan reading other rows."""
         return replace(
@@ -178,9 +184,12 @@ class Execution:
                 scan.predicate, *values, *(x.keys.predicate(x.column, types[x.column]) for x in keys)
             )
 
+        # The stream must not hold the execution, which holds it.
+        engine, staged = self.engine, self.staged
+
         def begin() -> tuple[Iterator[Task], Reading]:
-            aggregator = self._aggregator(scan)
-            reading = Reading(scan, schema, context, columns, selector, aggregator, self.engine.threads)
+            aggregator = _aggregator(scan, staged, engine)
+            reading = Reading(scan, schema, context, columns, selector, aggregator, engine.threads)
             return reading.tasks(snapshot, predicate), reading
 
         readers = self.engine.remote if table.snapshot.is_remote else self.engine.local
@@ -204,13 +213,14 @@ class Execution:
             raise UnsuitablePlanError
         return Among(filter.column, known[1])
 
-    def _aggregator(self, scan: ScanInput) -> "Preaggregator | None":
-        if scan.preaggregation is None:
-            return None
-        # Imported here, since Numba takes longer to load than most commands take to run.
-        from gateway.engine.preaggregation.aggregator import Preaggregator
 
-        return Preaggregator(scan.preaggregation, self.staged, self.engine.threads, self.engine.hash_tables)
+def _aggregator(scan: ScanInput, staged: Mapping[int, pa.Table], engine: Engine) -> "Preaggregator | None":
+    if scan.preaggregation is None:
+        return None
+    # Imported here, since Numba takes longer to load than most commands take to run.
+    from gateway.engine.preaggregation.aggregator import Preaggregator
+
+    return Preaggregator(scan.preaggregation, staged, engine.threads, engine.hash_tables)
 
 
 def _selector(conditions: list[Condition], types: Mapping[str, SqlType]) -> "Selector | None":

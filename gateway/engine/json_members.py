@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from gateway.engine.vectors import bit_at
 from gateway.formats.text.spans import NULL, Spans
 from gateway.native.memory import (
     address_of,
@@ -188,7 +189,7 @@ def _at_path(
     starts, ends, escaped, offsets = space, space + size, space + 2 * size, space + 3 * size
     present, out = space + 4 * size, space + 5 * size
     for row in range(count):
-        is_valid = get8(validity, first_bit + row >> 3) >> (first_bit + row & 7) & 1 if validity else 1
+        is_valid = bit_at(validity, first_bit + row) if validity else 1
         put32(starts, row, get32(bounds, row) if is_valid else NULL)
         put32(ends, row, get32(bounds, row + 1) * is_valid)
         put8(escaped, row, 0)

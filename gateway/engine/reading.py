@@ -129,11 +129,10 @@ class Reading:
         for share in _shared_out([each.vectors for each in pieces], size, size if is_long else size // 4):
             yield chain.from_iterable(self._processed(each, _length(each)) for each in share), is_work
 
-    def rest(self) -> Iterator[Task]:
-        """The work that is left when every piece has been read."""
-        if aggregator := self._aggregator:
-            yield iter([*map(self._batch, aggregator.finish())]), False
-            yield from ((map(self._batch, part), True) for part in aggregator.hashed_parts())
+    def rest(self) -> Iterator[list[Task]]:
+        """The work that is left when every piece has been read. One round must end before the next begins."""
+        for parts in self._aggregator.finish() if self._aggregator else ():
+            yield [(map(self._batch, part), len(parts) > 1) for part in parts]
 
     def _read(self, piece: Piece, key: PieceKey | None) -> Batches:
         cache, columns = self._cache, self._columns

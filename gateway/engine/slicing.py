@@ -51,7 +51,8 @@ class RollupRows:
             raise UnsuitablePlanError
         # With no memory for hash tables, it gives one set of rows.
         aggregator = Preaggregator(plan.grouping, {}, is_brief=count < _FEW_ROWS)
-        (arrays,) = (*aggregator.add(self._vectors(plan.columns), self._rows, count), *aggregator.finish())
+        added = [*aggregator.add(self._vectors(plan.columns), self._rows, count)]
+        (arrays,) = (*added, *(rows for parts in aggregator.finish() for part in parts for rows in part))
         return _arranged(plan, arrays)
 
 

@@ -67,6 +67,8 @@ class ScanStream:
         self._closed = True
         for future in list(self._in_flight):
             future.cancel()
+        # A failed one's traceback holds this stream, and the cycle would keep what was read.
+        self._in_flight.clear()
 
     def batches(self) -> Batches:
         rows = 0
@@ -90,7 +92,8 @@ class ScanStream:
         tasks, reading = self._begin()
         batches = self._done(tasks)
         yield from self._done(map(self._computer.task, batches)) if self._computer else batches
-        yield from self._done(reading.rest())
+        for left in reading.rest():
+            yield from self._done(iter(left))
 
     def _done(self, tasks: Iterator[Task]) -> Batches:
         ahead: deque[Future[_Turn] | Batches] = deque()

@@ -13,6 +13,7 @@ from gateway.engine.plan import Measure, Plan, UnsuitablePlanError
 from gateway.engine.rollups import Chart, Rollups
 from gateway.engine.summaries import summarise
 from gateway.errors import SqlError
+from gateway.memory import drop_tracebacks
 from gateway.planner.logical import LogicalPlan
 from gateway.planner.lower import lower
 from gateway.planner.optimizer.partials import Split
@@ -38,11 +39,10 @@ def _unless_unsuitable() -> Iterator[None]:
     """Gives up a stage that is too large, or that fails on a value which the query may never need."""
     try:
         yield
-    except UnsuitablePlanError:
-        pass
-    except SqlError as error:
-        if not error.sqlstate.startswith(("21", "22")):
+    except (UnsuitablePlanError, SqlError) as error:
+        if isinstance(error, SqlError) and not error.sqlstate.startswith(("21", "22")):
             raise
+        drop_tracebacks(error)
 
 
 @dataclass(frozen=True, slots=True)

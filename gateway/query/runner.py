@@ -96,7 +96,7 @@ class QueryRunner:
             _report_rejections(execution)
             return
         fields, kept, size = bound.query.fields, [], 0
-        with closing(_timed(query, execution, statement)) as batches:
+        with closing(execution), closing(_timed(query, execution, statement)) as batches:
             for batch in batches:
                 batch = batch if fields else batch.select([])  # the engine has no rows without columns
                 size += batch.get_total_buffer_size()

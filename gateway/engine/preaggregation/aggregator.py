@@ -74,22 +74,19 @@ class Preaggregator:
         assert joining is not None
         self._hash_tables().add(joining, vectors, rows, count, size)
 
-    def finish(self) -> Iterator[list[pa.Array]]:
-        """Yields the rows that were held back, apart from those of `hashed_parts`, which must follow."""
-        sets = [*self._idle[:1], *(each for each in self._idle[1:] if not self._idle[0].absorb(each))]
-        if (
-            self._plan.is_final
-            and len(sets) == 1
-            and not self._hashed
-            and all(x.is_exact for x in sets[0].keys)
-        ):
-            yield self._rows_of(self._groups_of(sets.pop()))
-        for each in sets:
-            yield from self._retire(each)
+    def finish(self) -> Iterator[Sequence[Iterator[list[pa.Array]]]]:
+        """The rows that were held back, in rounds. Threads may share a round's parts, which are lazy.
 
-    def hashed_parts(self) -> list[Iterator[list[pa.Array]]]:
-        """The rows of each hash table, which any thread may make."""
-        return [map(self._rows_of, each) for each in self._hashed.parts()] if self._hashed else []
+        All of one round must be done before the next is asked for.
+        """
+        sets = [*self._idle[:1], *(each for each in self._idle[1:] if not self._idle[0].absorb(each))]
+        is_whole = self._plan.is_final and len(sets) == 1 and not self._hashed
+        if not self._plan.is_final or (is_whole and all(x.is_exact for x in sets[0].keys)):
+            yield [(self._rows_of(self._groups_of(each)) for each in sets)]
+            return
+        yield [self._retire(each) for each in sets]
+        if self._hashed:
+            yield [map(self._rows_of, each) for each in self._hashed.parts()]
 
     def _add_densely(
         self, vectors: Mapping[str, Vector], rows: Rows, count: int, growth: int

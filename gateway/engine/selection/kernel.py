@@ -16,6 +16,7 @@ from gateway.engine.vectors import BLOCK_ROWS, bit_at, value_at
 from gateway.native.memory import (
     address_of,
     allocate,
+    count_ones,
     get8,
     get64,
     inlined,
@@ -95,7 +96,7 @@ def _in_set(width: int, test: int, values: int, count: int, rows: int) -> int:
     low, table, bits, word = get64(test, _LOW), get64(test, _TABLE), get64(test, _BITS), 0
     is_bitmap = get64(test, _KIND) == IN_BITMAP
     last = get64(test, _HIGH) - low
-    if is_bitmap and count == 64 and width <= 8 and last < 1 << 31 and simd.count_ones(rows) > _MANY_ROWS:
+    if is_bitmap and count == 64 and width <= 8 and last < 1 << 31 and count_ones(rows) > _MANY_ROWS:
         for n in range(0, 64, 8):
             if width == 2:
                 word |= simd.in_bitmap16(values + 2 * n, low, last, table) << n
@@ -149,7 +150,7 @@ def _narrow(width: int, test: int, mask: int, first: int, count: int) -> int:
                 hits = _in_set(width, test, values, size, rows & valid & hits)
         rows &= valid & (hits ^ flip)
         put64(mask, place, rows)
-        left += simd.count_ones(rows)
+        left += count_ones(rows)
     return left
 
 

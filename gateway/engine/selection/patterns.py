@@ -8,10 +8,31 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from gateway.engine.selection.simd import in_range8
 from gateway.engine.vectors import take
-from gateway.native.memory import address_of, call, get32, kernel, put8
+from gateway.native.memory import address_of, call, get8, get32, inlined, kernel, put8, trailing_zeros
 
 _MEMMEM = ctypes.cast(ctypes.CDLL(None).memmem, ctypes.c_void_p).value or 0
+# In bytes compared beyond those passed.
+_MOST_SPENT = 4096
+
+
+@inlined
+def _search(at: int, end: int, text: int, size: int, find: int) -> int:
+    """Tests three of the text's bytes at 64 places at once. `find` takes over where that rules out little."""
+    middle, last, spent = size >> 1, size - 1, 0
+    while at + last + 64 <= end and spent < _MOST_SPENT:
+        places = in_range8(at, get8(text, 0), 0) & in_range8(at + middle, get8(text, middle), 0)
+        places &= in_range8(at + last, get8(text, last), 0)
+        while places:
+            start, same = at + trailing_zeros(places), 1
+            while same < last and get8(start, same) == get8(text, same):
+                same += 1
+            if same >= last:
+                return start
+            places, spent = places & places - 1, spent + same + 8
+        at, spent = at + 64, max(spent - 64, 0)
+    return call(find, at, end - at, text, size)
 
 
 @kernel
@@ -20,7 +41,7 @@ def _mark_containing(offsets: int, data: int, count: int, text: int, size: int, 
     row, end = 0, get32(offsets, count)
     while row < count:
         start = get32(offsets, row)
-        found = call(find, data + start, end - start, text, size)
+        found = _search(data + start, data + end, text, size, find)
         if found == 0:
             break
         while get32(offsets, row + 1) <= found - data:

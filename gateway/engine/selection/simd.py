@@ -57,10 +57,5 @@ def _bitmap_test(bits: int) -> Callable[..., int]:
     return instruction(emit)
 
 
-in_range16, in_range32, in_range64 = map(_range_test, (16, 32, 64))
+in_range8, in_range16, in_range32, in_range64 = map(_range_test, (8, 16, 32, 64))
 in_bitmap16, in_bitmap32, in_bitmap64 = map(_bitmap_test, (16, 32, 64))
-
-
-@instruction
-def count_ones(builder: Any, word: Any) -> Any:
-    return builder.ctpop(word)

@@ -11,7 +11,7 @@ from gateway.formats.orc import declared
 from gateway.formats.orc.damage import blaming
 from gateway.formats.orc.file import OrcFile
 from gateway.formats.orc.piece import StripePiece
-from gateway.formats.orc.row_groups import matching_groups
+from gateway.formats.orc.row_groups import has_match
 from gateway.formats.orc.schema import column_of
 from gateway.formats.orc.stripe import Stripe
 from gateway.formats.piece import ROW_POSITION, Piece, ReadContext
@@ -108,7 +108,7 @@ class OpenOrcFile:
             for part in range(part_count):
                 groups = range(*(stripe.group_count * edge // part_count for edge in (part, part + 1)))
                 with blaming(file.url):
-                    if is_settled or matching_groups(file, stripe, left, groups):
+                    if is_settled or has_match(file, stripe, left, groups):
                         pieces.append(StripePiece(file, stripe, groups))
         if file.data.file.is_remote:
             whole = [each for each in pieces if len(each.groups) == each.stripe.group_count]

@@ -22,6 +22,14 @@ def group_statistics(file: OrcFile, stripe: Stripe, group: int, name: str) -> Co
     return file.trusted(name, index[group].statistics, rows, of_row_group=True)
 
 
+def has_match(file: OrcFile, stripe: Stripe, predicate: Predicate, groups: Sequence[int]) -> bool:
+    """Whether `matching_groups` would find any. The first group nearly always settles that."""
+    is_first = may_match(predicate, partial(group_statistics, file, stripe, groups[0]))
+    if is_first and _passing_bloom_filters(file, stripe, predicate, groups[:1]):
+        return True
+    return bool(matching_groups(file, stripe, predicate, groups))
+
+
 def matching_groups(
     file: OrcFile, stripe: Stripe, predicate: Predicate, groups: Sequence[int]
 ) -> Sequence[int]:
