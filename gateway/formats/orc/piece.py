@@ -1,7 +1,7 @@
 """Reading a stripe, or a part of a large one."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
@@ -37,6 +37,7 @@ class StripePiece:
     stripe: Stripe
     groups: range
     convoy: Convoy | None = None
+    _statistics: dict[str, ColumnStatistics] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.stripe.unread_pieces.add(self.groups)
@@ -55,11 +56,12 @@ class StripePiece:
     def statistics(self, column: str) -> ColumnStatistics:
         if len(self.groups) == self.stripe.group_count:
             return self.file.statistics(column, self.stripe.number)
-        with blaming(self.file.url):
-            self.stripe.hold_indexes([self.file.column(column).column.id])
-            return combined(
-                [group_statistics(self.file, self.stripe, group, column) for group in self.groups]
-            )
+        if column not in self._statistics:
+            with blaming(self.file.url):
+                self.stripe.hold_indexes([self.file.column(column).column.id])
+                groups = [group_statistics(self.file, self.stripe, group, column) for group in self.groups]
+            self._statistics[column] = combined(groups)
+        return self._statistics[column]
 
     def read(self, columns: Sequence[str], predicate: Predicate) -> Iterator[pa.RecordBatch]:
         try:
