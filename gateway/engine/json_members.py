@@ -228,7 +228,7 @@ class Path:
     ) -> tuple[pa.Array, NDArray[np.bool_] | None]:
         """The values at the path, and the rows where an escape makes them doubtful, if there are any.
 
-        The engine gives few rows at a time, so all the work is one call of compiled code.
+        DuckDB gives few rows at a time, so all the work is one call of compiled code.
         """
         (validity, bounds, text), count, offset = documents.buffers(), len(documents), documents.offset
         size = (4 * count + 4 + 63) // 64 * 64

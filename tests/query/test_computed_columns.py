@@ -80,11 +80,12 @@ def test_answers_and_errors_are_postgres_own(connection, postgres, query, cache)
     "query",
     [
         "SELECT price / qty FROM t LIMIT 5",
+        f"SELECT max(to_char(id, '99999{'-' * 200}')) FROM t",
         "SELECT price / (random() + 1)::numeric FROM t",
         "SELECT (SELECT max(t.price / u.id) FROM t u WHERE u.id = 7) FROM t WHERE id < 3",
     ],
 )
-def test_a_scan_computes_only_what_its_own_rows_decide(connection, query):
+def test_a_scan_leaves_to_duckdb_what_is_not_cheap_and_its_own(connection, query):
     assert "computed while reading" not in str(connection.execute(f"EXPLAIN {query}").fetchall())
     assert connection.execute(query).fetchall()
 

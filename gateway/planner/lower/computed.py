@@ -9,7 +9,9 @@ from gateway.planner.tree import Call, Expr, Scan
 from gateway.planner.walk import free_columns, is_movable
 
 # Each takes a statement for every batch, and the memory of a column.
-_MOST_COLUMNS = 32
+_MOST_COLUMNS = 8
+# A literal is repeated for every row of a batch, and a format is as long as its results.
+_LONGEST_LITERAL = 128
 
 
 class KernelCall(str):
@@ -46,6 +48,8 @@ class ScanWork:
         # DuckDB computes a constant only once.
         varies = call.signature.volatile or free_columns(call)
         if not (varies and all(map(self.can_compute, call.args)) and len(self.columns) < _MOST_COLUMNS):
+            return sql
+        if any(each.startswith("'") and len(each) > _LONGEST_LITERAL for each in sql.args):
             return sql
         first, *others = sql.args
         # These kernels give NULL at once where their first argument is NULL.
