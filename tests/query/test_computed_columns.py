@@ -57,6 +57,7 @@ QUERIES = [
     "SELECT id, (doc -> 'b' -> 1 -> 'c')::numeric / 3, doc #>> '{b,0}' FROM t",
     "SELECT doc #>> '{b,0}', avg(7.0 / (id + 1)), max(price / qty) FILTER (WHERE qty > 0) FROM t GROUP BY 1",
     "SELECT count(*) FROM t WHERE doc #>> '{b,0}' = 'é3'",
+    "SELECT id, doc ? 'a', doc ? 'c', doc -> 'b' ? 'é3', doc -> 'a' ? 'x', doc -> 'z' ? 'a' FROM t",
     "SELECT count(v), bool_and(v >= now()) FROM (SELECT clock_timestamp() v FROM t) clock",
     # These fail on rows that they need.
     "SELECT id, price / qty FROM t",

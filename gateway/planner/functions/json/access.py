@@ -9,7 +9,7 @@ from typing import TypeAlias
 from gateway.engine.plan import fail, quote
 from gateway.errors import InvalidParameterValue, InvalidTextRepresentation
 from gateway.planner.functions.json.casts import kind_of, normalised, trimmed, validated
-from gateway.planner.functions.json.members import AT_PATH, AT_STEPS, MEMBER, MEMBERS
+from gateway.planner.functions.json.members import AT_PATH, AT_STEPS, HAS_KEY, MEMBER, MEMBERS
 from gateway.planner.functions.rules import constant_value
 from gateway.planner.functions.signature import Lowering, function, operator
 from gateway.planner.tree import Call, Expr
@@ -155,11 +155,10 @@ def _has(test: str, call: Lowering) -> str:
     key = f"coalesce(member.key, {_string('member.value')})"
     keys = f"list_transform({call.kernel(MEMBERS, document)}, lambda member: {key})"
     present = f"list_concat({keys}, [{_string(document)}])"
-    quick = ""
     if isinstance(known := constant_value(call.args[1]), str):
-        value = call.kernel(AT_STEPS[True, False], document, quote(json.dumps([(known, None)])))
-        quick = f"WHEN prefix({document}, '{{') THEN {value} IS NOT NULL "
-    return f"(CASE {quick}WHEN {document} IS NOT NULL THEN {test}({present}, {wanted}) END)"
+        of_others = f"CASE WHEN NOT prefix({document}, '{{') THEN {test}({present}, {wanted}) END"
+        return call.kernel(HAS_KEY, document, quote(json.dumps([(known, None)])), of_others)
+    return f"(CASE WHEN {document} IS NOT NULL THEN {test}({present}, {wanted}) END)"
 
 
 for _operator, _name, _wanted, _test in (

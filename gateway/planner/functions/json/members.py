@@ -60,6 +60,12 @@ def _at_steps(has_unique_keys: bool, as_text: bool, documents: pa.Array, paths: 
     return pc.replace_with_mask(found, is_doubtful, by_distinct(values, _as_text) if as_text else values)
 
 
+def _has_key(documents: pa.Array, paths: pa.Array, of_others: pa.Array) -> pa.Array:
+    """`of_others` has the answers for the documents that are not objects."""
+    has_key = _at_steps(True, False, documents, paths).is_valid()
+    return pc.coalesce(of_others, pc.if_else(documents.is_valid(), has_key, None))
+
+
 def _as_text(value: str) -> str | None:
     text: str = json.loads(value) if value.startswith('"') else value
     if "\0" in text:
@@ -113,4 +119,5 @@ AT_STEPS = {
     )
     for unique, as_text in product((False, True), repeat=2)
 }
+HAS_KEY = Kernel("json_has_key", ("VARCHAR", "VARCHAR", "BOOLEAN"), "BOOLEAN", _has_key, in_scans=pa.bool_())
 AT_PATH = Kernel("json_at_path", ("VARCHAR", "VARCHAR[]"), "VARCHAR", _at_path)
