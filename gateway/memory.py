@@ -9,6 +9,7 @@ from functools import _lru_cache_wrapper
 from pathlib import Path
 from typing import NamedTuple
 
+_KEPT_BYTES = 32 << 20
 _malloc_trim = getattr(ctypes.CDLL(None), "malloc_trim", None)
 
 
@@ -26,6 +27,14 @@ def usage(process: int | str = "self") -> Usage:
     except OSError:
         return Usage(0, 0)
     return Usage(int(pages[1]) * mmap.PAGESIZE, int(pages[5]) * mmap.PAGESIZE)
+
+
+def keep_freed_pages() -> None:
+    """Makes glibc keep some freed memory for the next statement, which would otherwise fault it all in again.
+
+    It keeps twice the largest block that has been freed, so this only brings forward what a large query does.
+    """
+    bytes(_KEPT_BYTES // 2)
 
 
 def give_back() -> None:

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 import uvloop
 
 from gateway.catalog import Catalog, load
+from gateway.memory import keep_freed_pages
 from gateway.server.channel import Channel
 from gateway.server.clients.handshake import Handshake
 from gateway.server.configuration import Configuration
@@ -104,6 +105,7 @@ class _Worker:
 
             self._metrics = Metrics(self._started)
         tune_collector()
+        keep_freed_pages()
         MemoryGuard(database, configuration.engine.enforced_memory).start()
         start_warming_up(database, settings.state_dir)
         if configuration.engine.rollup_refresh:
