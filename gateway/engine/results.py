@@ -122,7 +122,8 @@ class OpenResults:
     def spool_idle(self) -> None:
         """Starts to free the memory of the results that nobody is reading."""
         for result in self._open.copy():
-            is_idle = result.idle_since and time.monotonic() - result.idle_since > _IDLE_SECONDS
+            # Read once, since the result's own thread may clear it at any time.
+            is_idle = (since := result.idle_since) and time.monotonic() - since > _IDLE_SECONDS
             with self._lock:
                 if not is_idle or result.is_spooled:
                     continue
