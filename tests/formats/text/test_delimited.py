@@ -58,7 +58,7 @@ def test_spaces_are_data_unless_the_header_has_them_too(lake):
         bz2.compress(b"n,s\n1,") + bz2.compress("a\n2,é\n".encode()),
         zstd(b"n,s\n1,") + zstd("a\n2,é\n".encode()),
     ],
-    ids=repr,
+    ids=lambda value: None if isinstance(value, bytes) else repr(value),
 )
 @pytest.mark.parametrize("columns", [PAIR, None])
 def test_csv_as_people_save_it(lake, data, columns):
@@ -238,7 +238,7 @@ def test_spellings(lake, text, type, options, value):
         (b"PAR1\x15\x04", "text", "s text", {}, "set format: parquet"),
         (b"PK\x03\x04", "csv", PAIR, {}, "0A000 | t/data is a zip archive"),
     ],
-    ids=lambda value: repr(value)[:24],
+    ids=lambda value: None if isinstance(value, bytes) else repr(value)[:24],
 )
 def test_bad_input_is_refused_with_its_place(lake, data, format, columns, options, told):
     assert told in lake.refusal(data, format, columns, **options)
