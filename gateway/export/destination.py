@@ -7,7 +7,7 @@ import posixpath
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -192,9 +192,8 @@ class Destination:
 
     @lazy
     def _aside(self) -> str:
-        # Two remote writers may both get this far, since the lock lies in the folder that they are making.
-        own = f"-{uuid.uuid4().hex[:8]}" if self.store.is_remote else ""
-        return f"../.{posixpath.basename(self.path)}.new{own}"
+        # Two writers may both get this far, since the lock lies in the folder that they are making.
+        return f"../.{posixpath.basename(self.path)}.new-{uuid.uuid4().hex[:8]}"
 
     def rename(self, name: str, new_name: str) -> None:
         """Replaces what is there, in one step. fsspec's own `mv` does not."""
@@ -243,11 +242,15 @@ class Destination:
             finally:
                 self.unlock_early()
             return
-        with self._opened(self.path) as folder:
-            try:
+        with ExitStack() as stack:
+            is_held = False
+            # A first writer that gives up removes the folder, perhaps after it was opened here.
+            with self.writing(), suppress(BlockingIOError, FileNotFoundError):
+                folder = stack.enter_context(self._opened(self.path))
                 fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise busy(self.url) from None
+                is_held = os.path.samestat(os.fstat(folder), Path(self.path).stat())
+            if not is_held:
+                raise busy(self.url)
             yield
 
     def unlock_early(self) -> None:

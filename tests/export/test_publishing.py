@@ -148,6 +148,28 @@ def test_of_writers_that_start_together_one_wins_whole(place, before):
     assert len(files(place)) == 3
 
 
+def test_a_first_writer_goes_on_when_another_gives_up_beside_it(tmp_path, monkeypatch):
+    place = (str(tmp_path / "t"), {})
+    slow = Destination(*place)
+
+    def rename_late(name, new_name):
+        if new_name == ".":
+            with monkeypatch.context() as patch, pytest.raises(DiskFull):
+                fail_at(patch, 0, is_kill=False)
+                write(place, OLD)
+        Destination.rename(slow, name, new_name)
+
+    monkeypatch.setattr(slow, "rename", rename_late)
+    slow.make_with(MARKER_NAME, b"marker")
+    assert slow.read(MARKER_NAME) == b"marker"
+    assert [each.name for each in tmp_path.iterdir()] == ["t"]
+
+
+def test_a_writer_is_refused_if_another_has_just_removed_the_folder(tmp_path):
+    with pytest.raises(ObjectNotInPrerequisiteState, match="another command"):
+        Destination(str(tmp_path / "t"), {}).locked().__enter__()
+
+
 @pytest.mark.parametrize("place", ["hdfs", "s3"], indirect=True)
 def test_a_lock_from_another_machine_holds_while_it_is_renewed(place, monkeypatch):
     monkeypatch.setattr(locking, "_machine", lambda: None)
