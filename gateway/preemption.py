@@ -10,11 +10,19 @@ import traceback
 
 _PURE = ("gateway.planner.", "gateway.types.", "gateway.pgwire.")
 # These load code, or are halfway through changing something that outlasts the statement.
-_FRAGILE = frozenset({"importlib", "_frozen_importlib", "numba", "contextlib", "threading", "logging"})
+_FRAGILE = frozenset({
+    "importlib", "_frozen_importlib", "numba", "contextlib", "threading", "logging", "weakref", "_weakrefset",
+})  # fmt: skip
 
 
 class Preempted(BaseException):
     """The exception that stops a thread. It is no `Exception`, so no code takes it for its own failure."""
+
+
+def _report_unraisable(unraisable: "sys.UnraisableHookArgs") -> None:
+    # An exception that lands in a finalizer is lost there, with a traceback. The cancel sends ours again.
+    if unraisable.exc_type is not Preempted:
+        sys.__unraisablehook__(unraisable)
 
 
 def preempt(thread: int) -> None:
@@ -29,4 +37,5 @@ def preempt(thread: int) -> None:
     is_safe = _FRAGILE.isdisjoint(name.partition(".")[0] for name in modules[: own[-1]])
     # The thread may have moved on meanwhile.
     if is_safe and sys._current_frames().get(thread) is innermost:
+        sys.unraisablehook = _report_unraisable
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(Preempted))

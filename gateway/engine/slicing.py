@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -16,7 +17,7 @@ from gateway.types.core import SqlType
 
 _FEW_ROWS = 1 << 15
 # By the id of a rollup, for as long as it lives. A vector remembers its bounds.
-_VECTORS: dict[int, dict[str, Vector]] = {}
+_VECTORS: dict[int, tuple[weakref.ref[pa.Table], dict[str, Vector]]] = {}
 
 
 class RollupRows:
@@ -30,9 +31,10 @@ class RollupRows:
         self._rows = Selector(conditions, types).rows(tested, len(rollup))
 
     def _vectors(self, names: Iterable[str]) -> dict[str, Vector]:
-        if (known := _VECTORS.get(id(self._rollup))) is None:
-            known = _VECTORS[id(self._rollup)] = {}
-            weakref.finalize(self._rollup, _VECTORS.pop, id(self._rollup), None)
+        if (key := id(self._rollup)) not in _VECTORS:
+            # The callback runs no Python code, so a cancel cannot leave the entry to the id's next owner.
+            _VECTORS[key] = weakref.ref(self._rollup, partial(_VECTORS.pop, key)), {}
+        _, known = _VECTORS[key]
         for name in set(names) - known.keys():
             known[name] = Vector(whole(self._rollup.column(int(name))))
         return known

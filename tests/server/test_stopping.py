@@ -1,5 +1,6 @@
 """Statements that would run for many minutes stop when told, whatever they are busy with."""
 
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -95,3 +96,21 @@ def test_only_code_that_does_nothing_but_compute_is_preempted(module, is_stopped
 
     with ThreadPoolExecutor() as pool:
         assert pool.submit(work).exception() is (cancellation.reason if is_stopped else None)
+
+
+@pytest.mark.timeout(60)
+def test_a_cancel_that_lands_in_a_finalizer_is_sent_again_and_not_printed(capsys, monkeypatch):
+    monkeypatch.setattr(sys, "unraisablehook", sys.__unraisablehook__)
+    cancellation, names = Cancellation(), {"__name__": "gateway.types.slow"}
+    code = "class Slow:\n    def __del__(self):\n        while True: pass\nSlow()\nwhile True: pass"
+
+    def work():
+        with cancellation.at_checkpoints():
+            cancellation.cancel(QueryCanceled("stop"))
+            exec(code, names)
+
+    with ThreadPoolExecutor() as pool:
+        assert pool.submit(work).exception() is cancellation.reason
+    assert capsys.readouterr().err == ""
+    exec("class Faulty:\n    def __del__(self): 1 / 0\nFaulty()")
+    assert "ZeroDivisionError" in capsys.readouterr().err
