@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from gateway.catalog.options import LineOptions
+from gateway.formats.text.jsonb import normalised
 from gateway.formats.text.spans import Spans
 from gateway.formats.values.parsing import Converter
 from gateway.types.names import parse_type
@@ -60,6 +61,39 @@ def listed(*spellings):
     return lambda rng: rng.choice(spellings)
 
 
+def document(rng, depth=0):
+    def space():
+        return rng.choice(["", "", "", " ", "\n", "\r\n\t "])
+
+    def string():
+        return '"' + "".join(rng.choices(IN_STRINGS, k=rng.choice([0, 1, 1, 1, 2, 3, 40]))) + '"'
+
+    count, kind = (
+        rng.choice([0, 1, 2, 3, 5, 30 if depth == 0 else 2]),
+        rng.randrange(depth and 2 * depth - 2, 8),
+    )
+    if kind < 2:
+        members = (f"{space()}{string()}{space()}:{document(rng, depth + 1)}" for _ in range(count))
+        text = "{" + ",".join(members) + space() + "}"
+    elif kind < 4:
+        text = "[" + ",".join(document(rng, depth + 1) for _ in range(count)) + space() + "]"
+    else:
+        whole = rng.choice(["", "-"]) + rng.choice(["0", "0", "7", "120", "9" * 40])
+        exponent = rng.choice(["", "", "", "e0", "E+2", "e-2", "e1", "e-07", "e21"])
+        figure = whole + rng.choice(["", "", ".0", ".000", ".50", ".0012"]) + exponent
+        text = rng.choice([figure, figure, string(), rng.choice(["true", "false", "null"])])
+    return space() + text + space()
+
+
+def damaged_document(rng):
+    text = document(rng)
+    at = rng.randrange(len(text))
+    inserted = rng.choice([*'{}[]",:-.0e\\\n', "", "NaN", "-Infinity", "\\u12", "e-99999", "e400"])
+    return rng.choice([text, text[:at] + inserted + text[at + rng.randrange(2) :]])
+
+
+ESCAPES = [*'"\\/ntbfr', "u0061", "u00E9", "u001f", "u000b", "u0022", r"ud83d\ude00"]
+IN_STRINGS = [*"aabb/ :,{]é😀\x7f", *(f"\\{each}" for each in ESCAPES)]
 LIMITS = [str(sign * 2**bits + step) for bits in (15, 31, 53, 63) for sign in (1, -1) for step in (-1, 0, 1)]
 NUMBERS = ["smallint", "integer", "bigint", "real", "double precision", "numeric"]
 NUMBERS += ["numeric(5,2)", "numeric(3,3)", "numeric(18,0)", "numeric(38,10)", "numeric(38,20)"]
@@ -73,6 +107,7 @@ CASES = {
     "boolean": listed("t", "FALSE", " yes ", "0", "1", "2", "o", "off", "tru"),
     "bytea": listed("\\x", "\\x00fF", "\\x0", "\\xzz", "abc", "\\001", "\\x 01"),
     "uuid": listed(UUID, UUID.replace("-", ""), UUID[1:]),
+    **dict.fromkeys(["json", "jsonb"], damaged_document),
     "integer[]": listed("{1,NULL}", "{}", "{a}", "1"),
 }
 
@@ -90,3 +125,26 @@ def test_values_agree_with_postgresql(postgres: psycopg.Connection, name):
     assert [each for each in zip(texts, found, expected, strict=True) if each[1] != each[2]] == []
     bad = [text is not None and value is None for text, value in zip(texts, expected, strict=True)]
     assert (failure.rows.tolist() if failure else [False] * len(texts)) == bad
+
+
+def test_compiled_code_spells_all_ordinary_documents(postgres):
+    rng = random.Random(1)
+    keys = [f'"{rng.randrange(10 ** rng.randint(1, 5))}":{n}' for n in range(5000)]
+    texts = [*(document(rng) for _ in range(3000)), "{" + ",".join(keys) + "}", "[" * 256 + "]" * 256]
+    found, is_left = normalised(Spans.of(pa.array(texts)))
+    assert not is_left.any()
+    query = "SELECT x::jsonb::text FROM unnest(%s::text[]) x"
+    assert found.to_pylist() == [row[0] for row in postgres.execute(query, [texts])]
+
+
+@pytest.mark.parametrize(
+    "data",
+    [rb'"\u0000"', rb'["\ud83d"]', rb'{"\ude00": 1}', b'{"a": "\xff", "a": 1}', b"1e999999999", b"1\0", b""],
+)
+def test_a_document_that_jsonb_cannot_hold_fails_alone(data):
+    texts = pa.array([b'{"b":1,"a":2}', data, b"2"]).view(pa.string())
+    array, failure = Converter(LineOptions(on_error="null")).convert(Spans.of(texts), parse_type("jsonb"))
+    assert (array.to_pylist(), failure.rows.tolist()) == (
+        ['{"a": 2, "b": 1}', None, "2"],
+        [False, True, False],
+    )

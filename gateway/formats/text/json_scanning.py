@@ -28,7 +28,7 @@ MAX_DEPTH = 256
 OBJECT, BAD, HAS_ALIKE_KEYS = 0, 1, 2
 # Its rules, as bits: a point in a key matches `_`; two keys that differ may not match one column.
 DOTTED_KEYS, NO_ALIKE_KEYS = 1, 2
-# Its scratch memory has the closers of `_skip_value`, a key without its escapes, and four words for each
+# Its scratch memory has the closers of `skip_value`, a key without its escapes, and four words for each
 # of the last object's first keys: its address, its size up to the colon, its column, and their likeness.
 _LONGEST_KEY, _KEYS_REMEMBERED = 4096, 256
 SCRATCH_BYTES = MAX_DEPTH + _LONGEST_KEY + 32 * _KEYS_REMEMBERED
@@ -79,14 +79,14 @@ def _plain_length(builder: Any, address: Any) -> Any:
 
 
 @inlined
-def _skip_space(at: int) -> int:
+def skip_space(at: int) -> int:
     while get8(at, 0) <= _SPACE and (get8(at, 0) == _SPACE) | (get8(at, 0) == _TAB) | (get8(at, 0) == _CR):
         at += 1
     return at
 
 
 @inlined
-def _skip_digits(at: int) -> int:
+def skip_digits(at: int) -> int:
     at += _digit_count(at)
     while is_below(get8(at, 0) - _ZERO, 10):
         at += 1
@@ -114,7 +114,7 @@ def _code_unit(at: int) -> int:
 
 
 @inlined
-def _skip_string(at: int) -> int:
+def skip_string(at: int) -> int:
     """Skips a string. Like the next two, it gives the position after it, or 0 if it is not JSON."""
     if get8(at, 0) != _QUOTE:
         return 0
@@ -144,38 +144,38 @@ def _skip_scalar(at: int) -> int:
     at += int(get8(at, 0) == _MINUS)
     if get64(at, 0) == _INFINITY:
         return at + 8
-    end = at + 1 if get8(at, 0) == _ZERO else _skip_digits(at)
+    end = at + 1 if get8(at, 0) == _ZERO else skip_digits(at)
     if end > at and get8(end, 0) == _POINT:
-        at, end = end + 1, _skip_digits(end + 1)
+        at, end = end + 1, skip_digits(end + 1)
     if end > at and get8(end, 0) | 32 == _E:
         at = end + 1 + int((get8(end, 1) == _PLUS) | (get8(end, 1) == _MINUS))
-        end = _skip_digits(at)
+        end = skip_digits(at)
     return end if end > at else 0
 
 
 @kernel
-def _skip_value(at: int, closers: int) -> int:
+def skip_value(at: int, closers: int) -> int:
     """Skips any value. `closers` is room for MAX_DEPTH bytes."""
     depth = 0
     while True:
         if depth and get8(closers, depth - 1) == _OBJECT_END:
-            at = _skip_string(at)
-            if not at or get8(_skip_space(at), 0) != _COLON:
+            at = skip_string(at)
+            if not at or get8(skip_space(at), 0) != _COLON:
                 return 0
-            at = _skip_space(_skip_space(at) + 1)
+            at = skip_space(skip_space(at) + 1)
         byte = get8(at, 0)
         if (byte == _OBJECT) | (byte == _ARRAY):
             if depth == MAX_DEPTH:
                 return 0
             put8(closers, depth, byte + 2)
             depth += 1
-            at = _skip_space(at + 1)
+            at = skip_space(at + 1)
             if get8(at, 0) != byte + 2:
                 continue
         else:
-            at = _skip_string(at) if byte == _QUOTE else _skip_scalar(at)
+            at = skip_string(at) if byte == _QUOTE else _skip_scalar(at)
         while at and depth:
-            at = _skip_space(at)
+            at = skip_space(at)
             if get8(at, 0) != get8(closers, depth - 1):
                 break
             at += 1
@@ -184,11 +184,11 @@ def _skip_value(at: int, closers: int) -> int:
             return at
         if get8(at, 0) != _COMMA:
             return 0
-        at = _skip_space(at + 1)
+        at = skip_space(at + 1)
 
 
 @kernel
-def _unescape(start: int, end: int) -> int:
+def unescape(start: int, end: int) -> int:
     """Rewrites the inside of a checked string in place, and returns its new end."""
     at = start
     while at < end and get8(at, 0) != _BACKSLASH:
@@ -245,13 +245,13 @@ def _likeness(key: int, name: int, size: int, rules: int) -> int:
 @kernel
 def _learn_key(at: int, names: int, bounds: int, keys: int, rules: int, scratch: int, memory: int) -> int:
     """Checks a key and its colon, and notes its column in `memory`. Returns 0 if it is not JSON."""
-    after = _skip_string(at)
-    if not after or get8(_skip_space(after), 0) != _COLON:
+    after = skip_string(at)
+    if not after or get8(skip_space(after), 0) != _COLON:
         return 0
     name, size = at + 1, after - at - 2
     if _plain_length(name) != size and size <= _LONGEST_KEY - 32:
         move(scratch, name, size)
-        name, size = scratch, _unescape(scratch, scratch + size) - scratch
+        name, size = scratch, unescape(scratch, scratch + size) - scratch
     column, likeness = -1, 0
     for key in range(keys):
         first = get32(bounds, 3 * key)
@@ -261,7 +261,7 @@ def _learn_key(at: int, names: int, bounds: int, keys: int, rules: int, scratch:
                 column = key
                 break
     put64(memory, 0, at)
-    put64(memory, 1, _skip_space(after) + 1 - at)
+    put64(memory, 1, skip_space(after) + 1 - at)
     put64(memory, 2, column)
     put64(memory, 3, likeness)
     return 1
@@ -313,7 +313,7 @@ def scan_objects(
     at, stop, row, line_end = text, text + size, 0, 0
     memories = scratch + MAX_DEPTH + _LONGEST_KEY
     while True:
-        at = record = _skip_space(at)
+        at = record = skip_space(at)
         put32(offsets, row, record - text)
         byte = get8(at, 0)
         if byte in (_LF, _HASH) or (byte == _SLASH and get8(at, 1) == _SLASH):
@@ -325,7 +325,7 @@ def scan_objects(
         for key in range(keys):
             put32(spans, 2 * key * capacity + row, NULL)
             put32(spans, (2 * key + 1) * capacity + row, 0)
-        at = _skip_space(at + 1)
+        at = skip_space(at + 1)
         state = OBJECT if byte == _OBJECT else BAD
         more, memory = state == OBJECT and get8(at, 0) != _OBJECT_END, memories
         while more:
@@ -333,11 +333,11 @@ def scan_objects(
             is_known = get64(memory, 0) != 0 and _is_same(at, get64(memory, 0), get64(memory, 1))
             if not (is_known or _learn_key(at, names, bounds, keys, rules, scratch + MAX_DEPTH, memory)):
                 break
-            start = _skip_space(at + get64(memory, 1))
+            start = skip_space(at + get64(memory, 1))
             if get8(start, 0) == _QUOTE:
-                end = _skip_string(start)
+                end = skip_string(start)
             else:
-                end = _skip_scalar(start) or _skip_value(start, scratch)
+                end = _skip_scalar(start) or skip_value(start, scratch)
             if not end:
                 break
             key = get64(memory, 2)
@@ -349,17 +349,17 @@ def scan_objects(
                 if (
                     not is_first
                     and rules & NO_ALIKE_KEYS
-                    and not _is_same(at, get64(matched, key), _skip_string(at) - at)
+                    and not _is_same(at, get64(matched, key), skip_string(at) - at)
                 ):
                     state = HAS_ALIKE_KEYS
                 put64(matched, key, at)
             memory = min(memory + 32, memories + 32 * (_KEYS_REMEMBERED - 1))
-            at = _skip_space(end)
+            at = skip_space(end)
             more = get8(at, 0) == _COMMA
             if more:
-                at = _skip_space(at + 1)
+                at = skip_space(at + 1)
         is_closed = not more and state != BAD and get8(at, 0) == _OBJECT_END
-        at = _skip_space(at + 1) if is_closed else at
+        at = skip_space(at + 1) if is_closed else at
         if not (is_closed and get8(at, 0) in (_LF, _OBJECT)):
             if line_end <= record:
                 line_end = _line_end(record, stop)
@@ -381,7 +381,7 @@ def unquote(text: int, starts: int, ends: int, count: int, keeps_quotes: int, em
         if get8(text, start) == _QUOTE and not keeps_quotes:
             start, end = start + 1, end - 1
             if _plain_length(text + start) != end - start:
-                end = _unescape(text + start, text + end) - text
+                end = unescape(text + start, text + end) - text
             is_null = start == end and empty_is_null != 0
         put32(starts, row, NULL if is_null else start)
         put32(ends, row, 0 if is_null else end)
@@ -396,11 +396,11 @@ def split_arrays(
     found = 0
     for row in range(count):
         put32(offsets, row, found)
-        at = _skip_space(text + get32(starts, row) + 1)
+        at = skip_space(text + get32(starts, row) + 1)
         while at < text + get32(ends, row) - 1:
-            end = _skip_value(at, closers)
+            end = skip_value(at, closers)
             put64(items, found, (at - text) | (end - text) << 32)
             found += 1
-            at = _skip_space(_skip_space(end) + 1)
+            at = skip_space(skip_space(end) + 1)
     put32(offsets, count, found)
     return found

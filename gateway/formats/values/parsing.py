@@ -188,6 +188,8 @@ def overlaid(array: pa.Array, rows: Mask, others: pa.Array) -> pa.Array:
 def _read_usual(spans: Spans, type: SqlType, rules: int) -> Reading:
     if type.name in ("text", "varchar", "bpchar"):
         return _read_strings(spans.strings(), type)
+    if type.name in ("json", "jsonb"):
+        return _read_documents(spans, type)
     if type.name in _MOMENTS:
         precision = 6 if type.precision is None else type.precision
         narrow = np.int32 if type.name == "date" else None
@@ -248,6 +250,17 @@ def _read_strings(strings: pa.Array, type: SqlType) -> Reading:
     ):
         return strings, None
     return strings, as_mask(pc.greater(pc.utf8_length(strings), type.length))
+
+
+def _read_documents(spans: Spans, type: SqlType) -> Reading:
+    strings, unread = _read_strings(spans.strings(), type)
+    if unread is not None:
+        return strings, unread
+    # Few tables have such a column, and its kernels take a while to load.
+    from gateway.formats.text.jsonb import normalised
+
+    documents, unread = normalised(spans)
+    return documents if type.name == "jsonb" else strings, unread
 
 
 def _is_utf8(strings: pa.Array) -> bool:

@@ -460,3 +460,11 @@ FROM (SELECT t::json j, t::jsonb b FROM unnest(ARRAY['{"a": [0, {"b": "x"}]}', '
 
 -- case: numbers-of-every-length
 SELECT j::numeric, j::float8, j::float4, CASE WHEN j::numeric < 1e18 THEN j::int8 END, CASE WHEN j::numeric < 1e4 THEN j::int2 END FROM unnest('{0,-7,2.5,-9999.50,123456789012345678,1e25,0.1234567890123456789012345678901,null,"null"}'::jsonb[]) j;
+
+-- case: concatenation-of-every-kind
+WITH kinds AS (
+    SELECT (text || left(line, 0))::jsonb AS b
+    FROM unnest(ARRAY['{}', '[]', '[[]]', '{"é": 1, "b": {}}', '{"b": 2, "aa": "]"}', '["e\u0301", {}]', '""', '"["', '1.50', 'null', NULL]) text, documents
+    WHERE id = 1
+)
+SELECT x.b::text, y.b::text, (x.b || y.b)::text FROM kinds x, kinds y;

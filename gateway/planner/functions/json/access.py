@@ -8,7 +8,7 @@ from typing import TypeAlias
 
 from gateway.engine.plan import fail, quote
 from gateway.errors import InvalidParameterValue, InvalidTextRepresentation
-from gateway.planner.functions.json.casts import kind_of, normalised, trimmed, validated
+from gateway.planner.functions.json.casts import kind_of, trimmed
 from gateway.planner.functions.json.members import AT_PATH, AT_STEPS, HAS_KEY, MEMBER, MEMBERS
 from gateway.planner.functions.rules import constant_value
 from gateway.planner.functions.signature import Lowering, function, operator
@@ -33,16 +33,6 @@ def _as_text(value: str) -> str:
     return f"coalesce({_string(value)}, nullif({value}, 'null'))"
 
 
-def as_written(call: Lowering, document: Expr) -> tuple[str, bool]:
-    """The document's SQL, and whether that still has to be normalised: a part is quicker than the whole."""
-    if isinstance(document, Call) and document.type.name == "jsonb":
-        if document.signature.kind == "cast" and document.args[0].type.name in ("text", "json"):
-            return validated(call, call.lower(document.args[0])), True
-        if document.signature.name in ("->", "#>"):
-            return _step(call, document.args, by_path=document.signature.name == "#>")
-    return call.lower(document), False
-
-
 def _constant_steps(args: Sequence[Expr], by_path: bool) -> list[_Step]:
     """Returns none unless all are constants that count from the start."""
     values = [constant_value(each) for each in args[1:]]
@@ -60,43 +50,35 @@ def _constant_steps(args: Sequence[Expr], by_path: bool) -> list[_Step]:
     return steps
 
 
-def _at_steps(call: Lowering, document: Expr, steps: list[_Step], as_text: bool = False) -> tuple[str, bool]:
-    """Takes a whole chain of steps in one call. A value that has to be normalised is not made text."""
+def _at_steps(call: Lowering, document: Expr, steps: list[_Step], as_text: bool) -> str:
+    """Takes a whole chain of steps in one call."""
     while isinstance(document, Call) and document.signature.name in ("->", "#>"):
         if not (earlier := _constant_steps(document.args, document.signature.name == "#>")):
             break
         document, steps = document.args[0], earlier + steps
-    sql, raw = as_written(call, document)
-    kernel = AT_STEPS[document.type.name == "jsonb" and not raw, as_text and not raw]
-    return call.kernel(kernel, sql, quote(json.dumps(steps))), raw
+    kernel = AT_STEPS[document.type.name == "jsonb", as_text]
+    return call.kernel(kernel, call.lower(document), quote(json.dumps(steps)))
 
 
-def _step(call: Lowering, args: Sequence[Expr], *, by_path: bool) -> tuple[str, bool]:
-    if known := _constant_steps(args, by_path):
-        return _at_steps(call, args[0], known)
-    document, raw = as_written(call, args[0])
-    steps = [call.lower(each) for each in args[1:]]
+def _step(call: Lowering, *, by_path: bool) -> str:
+    document, *steps = call.sql
     if by_path:
-        path = steps[0] if args[1].type.element else f"[{', '.join(steps)}]"
-        return trimmed(call.kernel(AT_PATH, document, path)), raw
-    if args[1].type.name == "text":
-        return call.kernel(MEMBER, document, steps[0], "NULL"), raw
-    if args[0].type.name == "jsonb":
+        path = steps[0] if call.args[1].type.element else f"[{', '.join(steps)}]"
+        return trimmed(call.kernel(AT_PATH, document, path))
+    if call.args[1].type.name == "text":
+        return call.kernel(MEMBER, document, steps[0], "NULL")
+    if call.args[0].type.name == "jsonb":
         # jsonb takes a scalar for an array of one.
-        wrapped = "(CASE WHEN regexp_matches({0}, '^\\s*[\\[{{]') THEN {0} ELSE '[' || {0} || ']' END)"
+        wrapped = "(CASE WHEN regexp_matches({0}, '^[\\[{{]') THEN {0} ELSE '[' || {0} || ']' END)"
         document = call.let(document, wrapped.format)
-    return call.kernel(MEMBER, document, "NULL", steps[0]), raw
+    return call.kernel(MEMBER, document, "NULL", steps[0])
 
 
 def _part(call: Lowering, *, by_path: bool) -> str:
     is_text = call.type.name == "text"
     if known := _constant_steps(call.args, by_path):
-        value, raw = _at_steps(call, call.args[0], known, is_text)
-        if not raw:
-            return value
-    else:
-        value, raw = _step(call, call.args, by_path=by_path)
-    value = normalised(call, value) if raw else value
+        return _at_steps(call, call.args[0], known, is_text)
+    value = _step(call, by_path=by_path)
     return call.let(value, _as_text) if is_text else value
 
 

@@ -2,42 +2,36 @@
 
 from functools import partial
 
-from gateway.engine.plan import fail, quote
+import pyarrow as pa
+
+from gateway.engine.plan import Kernel, fail, quote
 from gateway.errors import InvalidParameterValue
 from gateway.planner.functions.json.members import SPACE
-from gateway.planner.functions.rules import python_kernel
 from gateway.planner.functions.signature import Lowering, cast, function
 from gateway.types.core import INTEGER_NAMES, JSON, JSONB, NUMERIC, TEXT, SqlType
-from gateway.types.scalars.json import canonical_jsonb
-from gateway.types.values import from_text
 
-_VALIDATE = python_kernel("json", partial(from_text, type=JSON), (TEXT,), JSON)
-_NORMALISE = python_kernel("jsonb", canonical_jsonb, (TEXT,), JSONB)
-# The engine's parser also allows trailing commas, NaN and infinity.
-_DOUBTFUL = r"(?i),\s*[\]}]|(^|[\[,:])\s*-?(nan|inf)"
-_NORMAL_SCALAR = r'"[^"\\\x00-\x1f]*"|-?[1-9]\d*(\.\d+)?|0(\.\d+)?|true|false|null'
+
+def _read(type: SqlType, texts: pa.Array) -> pa.Array:
+    # Imported here, since Numba takes longer to load than most commands take to run.
+    from gateway.formats.values.parsing import from_strings
+
+    return from_strings(texts, type)
+
+
+_VALIDATE, _NORMALISE = (
+    Kernel(f"read_{each.name}", ("VARCHAR",), "VARCHAR", partial(_read, each), in_scans=each.arrow)
+    for each in (JSON, JSONB)
+)
 # Numbers of jsonb have no exponent, so these fit their types.
 _SAFE_LENGTHS = {"int2": 4, "int4": 9, "int8": 18, "float4": 30, "float8": 30}
 
 
 def validated(call: Lowering, text: str) -> str:
-    return call.let(
-        text,
-        lambda x: (
-            f"(CASE WHEN {x} IS NULL OR json_valid({x}) AND NOT regexp_matches({x}, {quote(_DOUBTFUL)}) "
-            f"THEN {x} ELSE {call.kernel(_VALIDATE, x)} END)"
-        ),
-    )
+    return call.kernel(_VALIDATE, text)
 
 
 def normalised(call: Lowering, text: str) -> str:
-    return call.let(
-        text,
-        lambda x: (
-            f"(CASE WHEN {x} IS NULL OR regexp_full_match({x}, {quote(_NORMAL_SCALAR)}) "
-            f"THEN {x} ELSE {call.kernel(_NORMALISE, x)} END)"
-        ),
-    )
+    return call.kernel(_NORMALISE, text)
 
 
 def trimmed(document: str) -> str:

@@ -15,9 +15,8 @@ from gateway.errors import (
     NullValueNotAllowed,
     StatementTooComplex,
 )
-from gateway.planner.functions.json.access import as_written
 from gateway.planner.functions.json.casts import normalised
-from gateway.planner.functions.json.members import MEMBER
+from gateway.planner.functions.json.members import AT_STEPS
 from gateway.planner.functions.rules import constant_value, python_kernel
 from gateway.planner.functions.signature import Lowering, function, operator
 from gateway.types.core import BOOL, INT4, JSON, JSONB, TEXT, SqlType
@@ -75,10 +74,19 @@ def _contains(outer: Any, inner: Any) -> bool:
     )
 
 
-def _concatenated(left: Any, right: Any) -> Any:
-    if isinstance(left, dict) and isinstance(right, dict):
-        return left | right
-    return [item for side in (left, right) for item in (side if isinstance(side, list) else [side])]
+def _concatenated(call: Lowering) -> str:
+    """Lowers `||`. Two objects give one, in which the later of equal keys stays. All else gives an array."""
+    left, right = call.sql
+    are_objects = f"prefix({left}, '{{') AND prefix({right}, '{{')"
+
+    def joined(brackets: str, members: str) -> str:
+        inside = f"concat_ws(',', {members.format(left)}, {members.format(right)})"
+        return f"'{brackets[0]}' || {inside} || '{brackets[1]}'"
+
+    inside = "nullif({0}[2:-2], '')"
+    items = f"CASE WHEN prefix({{0}}, '[') THEN {inside} ELSE {{0}} END"
+    cases = f"WHEN {are_objects} THEN {joined('{}', inside)} ELSE {joined('[]', items)}"
+    return normalised(call, f"(CASE WHEN {left} IS NULL OR {right} IS NULL THEN NULL {cases} END)")
 
 
 def _container(tree: Any, action: str) -> Any:
@@ -196,29 +204,26 @@ def _containment(outer: int, inner: int, call: Lowering) -> str:
 
     The usual filter, a constant object of a few strings or booleans, needs only those members.
     """
-    document, _ = as_written(call, call.args[outer])
     text = constant_value(call.args[inner])
     wanted = text and _wanted(text)
     if not (
         wanted and isinstance(wanted, dict) and all(isinstance(each, str | bool) for each in wanted.values())
     ):
-        return call.kernel(_CONTAINS, document, call.sql[inner])
-
-    def test(x: str) -> str:
-        terms = (
-            f"{normalised(call, call.kernel(MEMBER, x, quote(key), 'NULL'))} = {quote(spell_jsonb(value))}"
-            for key, value in wanted.items()
-        )
-        return f"(CASE WHEN {x} IS NOT NULL THEN ({' AND '.join(terms)}) IS TRUE END)"
-
-    return call.let(document, test)
+        return call.kernel(_CONTAINS, call.sql[outer], call.sql[inner])
+    member = partial(call.kernel, AT_STEPS[True, False], call.sql[outer])
+    terms = (
+        f"{member(quote(json.dumps([(key, None)])))} = {quote(spell_jsonb(value))}"
+        for key, value in wanted.items()
+    )
+    return f"(CASE WHEN {call.sql[outer]} IS NOT NULL THEN ({' AND '.join(terms)}) IS TRUE END)"
 
 
 for _name, _symbol, _outer in (("jsonb_contains", "@>", 0), ("jsonb_contained", "<@", 1)):
     operator(f"jsonb {_symbol} jsonb -> bool", partial(_containment, _outer, 1 - _outer))
     function(f"{_name}(jsonb, jsonb) -> bool", partial(_containment, _outer, 1 - _outer))
 
-_declare("jsonb_concat", (JSONB, JSONB), JSONB, _concatenated, "||")
+operator("jsonb || jsonb -> jsonb", _concatenated)
+function("jsonb_concat(jsonb, jsonb) -> jsonb", _concatenated)
 _declare("jsonb_delete", (JSONB, TEXT), JSONB, lambda tree, key: _without_keys(tree, [key]), "-")
 _declare("jsonb_delete", (JSONB, TEXT.array), JSONB, _without_keys, "-")
 _declare("jsonb_delete", (JSONB, INT4), JSONB, _without_index, "-")
