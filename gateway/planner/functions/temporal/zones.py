@@ -22,12 +22,13 @@ from gateway.types.temporal.local_time import (
     is_abbreviation,
     is_zone,
     local_offsets,
-    offset_at,
 )
 from gateway.types.temporal.zones import find_zone, utc_offsets
 
 _PERIOD = 8 * DAY
-_PERIODS = range(*(days_from_civil(year, 1, 1) * DAY // _PERIOD for year in (1990, 2040)))
+_PERIODS = range(*(days_from_civil(year, 1, 1) * DAY // _PERIOD for year in (1900, 2050)))
+# Today's two, and two of the zone's history.
+_USUAL_OFFSETS = 4
 
 
 @dataclass(frozen=True)
@@ -92,18 +93,20 @@ class Zone:
 
 @lru_cache(maxsize=64)
 def _steady_periods(zone: str) -> dict[int, str]:
-    """For the zone's two usual offsets, a bit for each period that has it throughout, as SQL.
+    """For the zone's most usual offsets, a bit for each period that has it throughout, as SQL.
 
     The first and the last bit stand for all earlier and later times, and are never set.
     """
-    starts = range(_PERIODS.start * _PERIOD, _PERIODS.stop * _PERIOD, _PERIOD)
-    # With a day to spare on each side, the bits serve local times as well as instants.
-    ends = np.array([(offset_at(each - DAY, zone), offset_at(each + _PERIOD + DAY, zone)) for each in starts])
-    is_steady = ends[:, 0] == ends[:, 1]
+    # With a day to spare on each side, the bits serve instants as well as local times. The middle finds a
+    # summer time that lasted only a week.
+    times = np.array(_PERIODS)[:, None] * _PERIOD + (-DAY, _PERIOD // 2, _PERIOD + DAY)
+    offsets = map(find_zone(zone).utcoffset, times.ravel().astype("datetime64[us]").tolist())
+    found = np.array([int(each.total_seconds()) if each else 0 for each in offsets]).reshape(times.shape)
+    is_steady = found.min(axis=1) == found.max(axis=1)
     is_steady[[0, -1]] = False
     return {
-        offset: f"CAST(unhex('{np.packbits(is_steady & (ends[:, 0] == offset)).tobytes().hex()}') AS BIT)"
-        for offset, _ in Counter(ends[is_steady, 0].tolist()).most_common(2)
+        offset: f"CAST(unhex('{np.packbits(is_steady & (found[:, 0] == offset)).tobytes().hex()}') AS BIT)"
+        for offset, _ in Counter(found[is_steady, 0].tolist()).most_common(_USUAL_OFFSETS)
     }
 
 
@@ -112,8 +115,8 @@ def _by_period(zone: str, type: str, sign: str, time: str) -> str:
 
     A look-up is several times quicker than the engine's calendar, which gets the times near a change.
     """
-    period = f"epoch_us({time}) // {_PERIOD} - {_PERIODS.start}"
-    place = f"CAST(least(greatest({period}, 0), {len(_PERIODS) - 1}) AS INTEGER)"
+    first, last = _PERIODS[0] * _PERIOD, _PERIODS[-1] * _PERIOD
+    place = f"CAST((least(greatest(epoch_us({time}), {first}), {last}) - ({first})) // {_PERIOD} AS INTEGER)"
     arms = (
         f"WHEN get_bit({bits}, {place}) = 1 "
         f"THEN make_{type.lower()}(epoch_us({time}) {sign} ({offset * SECOND}))"
