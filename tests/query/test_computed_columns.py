@@ -59,7 +59,11 @@ QUERIES = [
     "SELECT count(*) FROM t WHERE doc #>> '{b,0}' = 'é3'",
     "SELECT id, doc ? 'a', doc ? 'c', doc -> 'b' ? 'é3', doc -> 'a' ? 'x', doc -> 'z' ? 'a' FROM t",
     "SELECT count(v), bool_and(v >= now()) FROM (SELECT clock_timestamp() v FROM t) clock",
+    "SELECT id, initcap(nullif(doc #>> '{b,0}', 'é1') || substr('x ÉÀ-b 1aB Жж', 1, id % 14)) FROM t",
+    "SELECT id, to_number(price::text, '9999.99'), to_number(qty::text, '99') FROM t",
+    "SELECT id, ('{\"b\":' || qty || 'e-1, \"a\":' || doc::text || '}')::jsonb, doc || (doc -> 'b') FROM t",
     # These fail on rows that they need.
+    "SELECT id, f::text::jsonb FROM t",
     "SELECT id, price / qty FROM t",
     "SELECT id, (doc -> 'a')::numeric FROM t",
     # These would fail on rows that they do not need.
@@ -75,6 +79,21 @@ def test_answers_and_errors_are_postgres_own(connection, postgres, query, cache)
     for _ in range(2):
         assert raw_rows(connection, query) == raw_rows(postgres, query)
     assert "computed while reading" in str(connection.execute(f"EXPLAIN {query}").fetchall())
+
+
+@pytest.mark.parametrize(
+    ("zone", "start", "step"),
+    [
+        ("Europe/Berlin", 1885, "33 hours"),
+        ("Pacific/Apia", 1885, "33 hours"),
+        # Its summer time of 2000 lasted a week.
+        ("America/Recife", 1999, "1 hour"),
+    ],
+)
+def test_offsets_that_a_tables_rows_look_up_are_the_zones_own(connection, postgres, zone, start, step):
+    time = f"(timestamp '{start}-01-01' + id * interval '{step}')"
+    query = f"SELECT id, {time} AT TIME ZONE '{zone}', {time} AT TIME ZONE 'UTC' AT TIME ZONE '{zone}' FROM t"
+    assert raw_rows(connection, query) == raw_rows(postgres, query)
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,8 @@ def _lower(call: Lowering) -> str:
         return general
     fraction = rf"(\.\d{{1,{len(plain[2])}}})?" if plain[2] else ""
     fits = rf"regexp_full_match({text}, '-?\d{{1,{len(plain[1])}}}{fraction}')"
-    return f"CASE WHEN NOT {fits} THEN {general} ELSE {call.cast(text, TEXT, call.type)} END"
+    digits = f"CASE WHEN NOT {fits} THEN {call.cast(general, call.type, TEXT)} ELSE {text} END"
+    return call.cast(digits, TEXT, call.type)
 
 
 function("to_number(text, text) -> numeric", _lower, fold=strict(_to_number))

@@ -5,6 +5,8 @@ import unicodedata
 from functools import partial
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from gateway.engine.plan import Kernel, fail, quote
@@ -114,7 +116,23 @@ def _upper(text: str) -> str:
     )
 
 
-_TITLE = Kernel("title_case", ("VARCHAR",), "VARCHAR", pc.utf8_title)
+def _title_case(texts: pa.Array, of_unusual: pa.Array) -> pa.Array:
+    """Capitalises words of ASCII and Latin-1 letters, whose case is one bit of their last byte."""
+    validity, offsets, data = texts.buffers()
+    bounds = np.frombuffer(offsets, np.int32)[: texts.offset + len(texts) + 1]
+    text = np.frombuffer(data or b"", np.uint8)[: bounds[-1]]
+    is_second = text & 0xC0 == 0x80
+    has_case = ((text | 32) - ord("a") < 26) | is_second
+    is_first = np.append(True, ~(has_case | (text - ord("0") < 10) | (text >= 0x80)))
+    is_first[bounds] = True
+    is_first[1:-1] |= is_first[:-2] & is_second[1:]
+    case = has_case * np.uint8(32)
+    buffers = [validity, offsets, pa.py_buffer((text | case) ^ case * is_first[:-1])]
+    of_usual = pa.Array.from_buffers(texts.type, len(texts), buffers, offset=texts.offset)
+    return pc.coalesce(of_unusual, of_usual)
+
+
+_TITLE = Kernel("title_case", ("VARCHAR",) * 2, "VARCHAR", _title_case, in_scans=pa.string())
 
 
 def _initcap(call: Lowering) -> str:
@@ -122,10 +140,8 @@ def _initcap(call: Lowering) -> str:
     words = f"regexp_extract_all({text}, '[{CLASSES['alnum']}]+|[^{CLASSES['alnum']}]*')"
     capitalised = f"{_upper('left(word, 1)')} || lower(substring(word, 2))"
     general = f"list_aggregate(list_transform({words}, lambda word: {capitalised}), 'string_agg', '')"
-    # Arrow's is faster, but starts a new word after a digit, and has other ideas of case in other scripts.
-    letters = "a-zA-ZÀ-ÖØ-Þà-öø-þ"
-    unusual = f"regexp_matches({text}, '[^[:ascii:]{letters}]|[0-9][{letters}]')"
-    return f"CASE WHEN {unusual} THEN {general} ELSE {call.kernel(_TITLE, text)} END"
+    unusual = f"strlen({text}) > length({text}) AND regexp_matches({text}, '[^[:ascii:]À-ÖØ-Þà-öø-þ]')"
+    return call.kernel(_TITLE, text, f"CASE WHEN {unusual} THEN {general} END")
 
 
 def _fold_character(character: str) -> str:
