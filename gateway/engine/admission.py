@@ -47,12 +47,15 @@ class Admission:
 
     @contextmanager
     def turn(self, ticket: Ticket) -> Iterator[None]:
-        called = threading.Event()
+        called = None
         with self._lock:
-            self._waiting[ticket] = called
-            self._call_next()
+            if self._holders or self._waiting:
+                called = self._waiting[ticket] = threading.Event()
+                self._call_next()
+            else:
+                self._holders.append(ticket)
         try:
-            if not called.is_set():
+            if called and not called.is_set():
                 with ticket.cancellation.interrupting(called.set):
                     while not called.wait(_HUNG_SECONDS / 2):
                         with self._lock:

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from gateway.lazy import lazy
 from gateway.planner.ids import Ids
 from gateway.planner.optimizer.partials import Split
+from gateway.planner.optimizer.pruning.partitions import distinct_scans
 from gateway.planner.optimizer.rollups import as_rollup, as_summary, innermost_aggregates
 from gateway.planner.optimizer.rules.aggregates import simplify_aggregates
 from gateway.planner.optimizer.rules.columns import prune_columns
@@ -22,6 +23,7 @@ from gateway.planner.scans import ScanRequest, derive_scans, filtered_scan, limi
 from gateway.planner.slots import Slots
 from gateway.planner.tree import Aggregate, Constant, Expr, Filter, Relation, Scan, Subquery, With
 from gateway.planner.walk import walk
+from gateway.tables.source import Wanted
 
 
 class Splits(NamedTuple):
@@ -38,6 +40,8 @@ class LogicalPlan:
     scans: dict[int, ScanRequest]
     pushdown: bool
     _ids: Ids
+    # The scans that need not give all their rows.
+    distinct_scans: dict[int, Wanted] = field(default_factory=dict)
     pinned: tuple[Expr, ...] = ()
     _known_splits: Splits | None = None
 
@@ -72,27 +76,29 @@ class GenericPlan:
         splits = *self.splits.summaries, *self.splits.rollups
         self._slots = Slots(self._relation, *(x for each in splits for x in (each.partial, each.answer)))
         self._filters = [x for x in walk(self._relation) if type(x) is Filter and type(x.input) is Scan]
-        # A time zone and the scans of a plan for it, if other values can change no more than their filters.
-        self._scans: tuple[str, dict[int, ScanRequest]] | None = None
+        # A time zone and a plan for it, if other values can change no more of its scans than their filters.
+        self._known: tuple[str, LogicalPlan] | None = None
 
     def filled(self, values: Sequence[Constant], evaluate: Evaluate, time_zone: str) -> LogicalPlan:
         fill, margin = self._slots.filler(values), zone_margin(time_zone)
         relation = fill(self._relation)
-        if (known := self._scans) and known[0] == time_zone:
+        if (known := self._known) and known[0] == time_zone:
             changed = (filtered_scan(fill(x), margin) for x in self._filters if fill(x) is not x)
-            plan = LogicalPlan(relation, known[1] | {x.scan.id: x for x in changed}, True, self._ids)
+            plan, scans = known[1], known[1].scans | {x.scan.id: x for x in changed}
         else:
             folder = ConstantFolder(relation, evaluate)
             plan = _with_scans(relation, folder, time_zone, self._ids)
             if plan.relation is not relation:
                 return plan
             if folder.is_idle and not any(map(limited_scan, walk(relation))):
-                self._scans = time_zone, plan.scans
+                self._known = time_zone, plan
+            scans = plan.scans
         summaries, rollups = (
-            [Split(x.id, fill(x.aggregate), fill(x.partial), fill(x.answer), x.is_additive) for x in splits]
-            for splits in (self.splits.summaries, self.splits.rollups)
+            [Split(x.id, fill(x.aggregate), fill(x.partial), fill(x.answer), x.is_additive) for x in each]
+            for each in (self.splits.summaries, self.splits.rollups)
         )
-        return replace(plan, _known_splits=Splits(summaries, rollups, self.splits.ids))
+        splits = Splits(summaries, rollups, self.splits.ids)
+        return LogicalPlan(relation, scans, True, self._ids, plan.distinct_scans, _known_splits=splits)
 
 
 def _rewritten(relation: Relation, ids: Ids) -> Relation:
@@ -136,4 +142,5 @@ def plan_logically(
 
 def _with_scans(relation: Relation, folder: ConstantFolder, time_zone: str, ids: Ids) -> LogicalPlan:
     relation = folder.without_dead_branches(relation)
-    return LogicalPlan(relation, derive_scans(relation, folder, zone_margin(time_zone)), True, ids)
+    scans = derive_scans(relation, folder, zone_margin(time_zone))
+    return LogicalPlan(relation, scans, True, ids, distinct_scans(relation) if scans else {})

@@ -1,7 +1,8 @@
 """A bound query with the plans made for it so far."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
 
 from gateway.engine.execution import Engine, Execution
@@ -12,7 +13,6 @@ from gateway.planner.environment import BoundQuery, Settings
 from gateway.planner.explain import describe_expression, describe_predicate
 from gateway.planner.ids import Ids
 from gateway.planner.logical import GenericPlan, LogicalPlan, plan_logically
-from gateway.planner.optimizer.pruning.partitions import distinct_scans
 from gateway.planner.optimizer.rules.constants import Evaluate
 from gateway.planner.physical import PhysicalPlan, plan_physically
 from gateway.planner.scans import ScanRequest
@@ -20,7 +20,6 @@ from gateway.planner.tree import Column, Constant, Expr, Project, Relation, Scan
 from gateway.predicates.tree import columns_of
 from gateway.query.context import StatementContext
 from gateway.tables.protected import Protected
-from gateway.tables.source import Wanted
 from gateway.timing.record import ScanRecord
 from gateway.types.values import from_arrow
 
@@ -91,10 +90,8 @@ class Prepared:
 
     logical: LogicalPlan
     settings: dict[str, str]
-    # Each scan's record, as far as the plan tells.
-    records: dict[int, ScanRecord]
-    # The scans that need not give all their rows.
-    distinct_scans: dict[int, Wanted]
+    # What makes each scan's record, filled in as far as the plan tells.
+    records: dict[int, Callable[[], ScanRecord]]
     rollups: RollupPlans
     # The latest physical plan, with the versions of the tables it was made for.
     physical: tuple[object, PhysicalPlan] | None = None
@@ -125,9 +122,8 @@ def prepare(bound: BoundStatement, statement: StatementContext, engine: Engine) 
     settings: dict[str, str] = {}
     logical = _logical(bound, Watched(statement.environment, settings), statement, engine)
     records = {n: _record(request) for n, request in logical.scans.items()}
-    distinct = distinct_scans(logical.relation) if logical.pushdown and records else {}
     rollups = bound.instance.family.rollups if bound.instance else RollupPlans()
-    return Prepared(logical, settings, records, distinct, rollups)
+    return Prepared(logical, settings, records, rollups)
 
 
 def _logical(
@@ -176,9 +172,10 @@ def evaluator(environment: Settings, statement: StatementContext, engine: Engine
     return evaluate
 
 
-def _record(request: ScanRequest) -> ScanRecord:
+def _record(request: ScanRequest) -> Callable[[], ScanRecord]:
     scan = request.scan
-    return ScanRecord(
+    return partial(
+        ScanRecord,
         f"{scan.source.schema}.{scan.source.name}",
         columns=tuple(column.name for column in scan.columns),
         predicate=describe_predicate(

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from concurrent.futures import Executor
-from copy import copy
 from dataclasses import replace
 from typing import TypeVar
 
@@ -34,9 +33,9 @@ class Tables:
         disk = self._disk if use_cache else None
         contexts = {
             n: ReadContext(
-                copy(record), statement.cancellation, use_cache, statement.notice, statement.view, disk
+                new_record(), statement.cancellation, use_cache, statement.notice, statement.view, disk
             )
-            for n, record in prepared.records.items()
+            for n, new_record in prepared.records.items()
         }
         statement.record.scans += [context.record for context in contexts.values()]
 
@@ -45,8 +44,8 @@ class Tables:
             if isinstance(source, SystemTable):
                 source = replace(source, interest=interest)
             snapshot = source.snapshot(requests[n].predicate, contexts[n])
-            wanted = prepared.distinct_scans.get(n)
-            is_spared = wanted and snapshot.needs_only(wanted, prepared.records[n].columns)
+            wanted = prepared.logical.distinct_scans.get(n)
+            is_spared = wanted and snapshot.needs_only(wanted, contexts[n].record.columns)
             if len(requests) == 1 and requests[n].row_limit is None and not is_spared:
                 # No other table can narrow it, so sampling its partitions for an estimate would be a waste.
                 snapshot.version  # noqa: B018

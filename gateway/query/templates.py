@@ -21,12 +21,12 @@ from gateway.types.core import INT4
 _MARK = "\0"
 # So many digits always make an integer.
 _INTEGER_DIGITS = 9
+_LITERALS = frozenset({TokenType.NUMBER, TokenType.STRING})
 
 
-def _can_vary(token: Token) -> bool:
-    if token.token_type is TokenType.NUMBER:
-        return token.text.isdecimal() and len(token.text) <= _INTEGER_DIGITS
-    return token.token_type is TokenType.STRING
+def _can_vary(literal: Token) -> bool:
+    is_integer = literal.text.isdecimal() and len(literal.text) <= _INTEGER_DIGITS
+    return is_integer or literal.token_type is TokenType.STRING
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,9 +39,13 @@ class Form:
     @classmethod
     def of(cls, statement: Statement) -> "Form":
         tokens = statement.tokens
-        literals = {n: token.text for n, token in enumerate(tokens) if _can_vary(token)}
-        texts = tuple([None if n in literals else token.text for n, token in enumerate(tokens)])
-        return cls((tuple([token.token_type for token in tokens]), texts), literals)
+        kinds = tuple([token.token_type for token in tokens])
+        texts: list[str | None] = [token.text for token in tokens]
+        literals = {}
+        for position, kind in enumerate(kinds):
+            if kind in _LITERALS and _can_vary(token := tokens[position]):
+                literals[position], texts[position] = token.text, None
+        return cls((kinds, tuple(texts)), literals)
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,7 +20,7 @@ from gateway.storage.store import Contents, Entry
 # Network and FUSE file systems may show an old time for a folder, or a made-up one.
 _TRUSTED = frozenset({"btrfs", "ext2", "ext3", "ext4", "f2fs", "overlay", "tmpfs", "xfs", "zfs"})
 _STAMP = struct.Struct("Qq")
-# Up to this many names, listing again is quicker than loading the compiled code.
+# Up to this many names, `os.stat` is quicker than loading the compiled code.
 _FEW_ENTRIES = 64
 _PATHS_A_THREAD = 600
 
@@ -71,10 +71,20 @@ def _read(root: str, listings: Sequence[_Stamped]) -> bytes:
     return read_stamps(_statx(), root, paths, paths.count(0))
 
 
+def _stands(listing: Contents) -> bool:
+    if type(listing) is not _Stamped:
+        return False
+    try:
+        found = map(os.stat, listing.paths[:-1].split(b"\0"))
+        return listing.stamps == b"".join([_STAMP.pack(each.st_ino, each.st_ctime_ns) for each in found])
+    except OSError:
+        return False
+
+
 def stamps_stand(root: str, listings: Sequence[Contents]) -> Sequence[bool]:
     known = [each for each in listings if type(each) is _Stamped]
     if sum(map(len, known)) <= _FEW_ENTRIES and len(known) <= _FEW_ENTRIES // 4:
-        return [False] * len(listings)
+        return [*map(_stands, listings)]
     before = b"".join([each.stamps for each in known])
     share = -(-len(known) // min(len(before) // _STAMP.size // _PATHS_A_THREAD or 1, os.cpu_count() or 1))
     first, *rest = (known[start : start + share] for start in range(0, len(known), share))
