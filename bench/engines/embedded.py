@@ -82,6 +82,14 @@ def duckdb_on_text(dataset: Dataset) -> Client:
     return _duckdb_client(connection)
 
 
+def duckdb_on_json(dataset: Dataset) -> Client:
+    connection = duckdb.connect()
+    for table, columns in dataset.tables.items():
+        files = quote(f"{dataset.location('json', 'local')}/{table}/*")
+        connection.execute(f"CREATE VIEW {table} AS FROM read_ndjson({files}, columns = {columns})")
+    return _duckdb_client(connection)
+
+
 def duckdb_on_tables(dataset: Dataset) -> Client:
     """Compressed, as they are in a database file; the untimed run brings them into memory."""
     path = dataset.folder / "tables.duckdb"

@@ -8,9 +8,11 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import psutil
+import psycopg
 
 from bench import datasets
 from bench.engines.ours import write_catalog
@@ -28,16 +30,29 @@ _SCAN = """SELECT store_region, tender_type, sum(sales_dollar_amount - cost_doll
 
 def global_lock(run: Run) -> Iterator[Row]:
     dataset = datasets.vmart(run.data, run.scale * 10)
+    facts = [*(dataset.folder / "orc/store_sales_fact").glob("*.orc")]
+    states = (
+        ("first touch", "off", []),
+        ("filling the cache", "columns", facts),
+        ("cached columns", "columns", []),
+    )
     with serving(write_catalog(dataset, "orc", "local")) as server:
-        for cache, state in (("off", "first touch"), ("columns", "cached columns")):
+        for state, cache, renewed in states:
             with connect(server.dsn, {"gateway.cache": cache}) as connection:
                 connection.execute(_SCAN)
                 case = f"Python's lock in a large scan, {state}"
-                percent = _percent_held(server.workers()[0], lambda c=connection: c.execute(_SCAN))
+                percent = _percent_held(server.workers()[0], partial(_scan, connection, renewed))
             if percent is None:
                 yield Row(case, 0, notes=["py-spy is missing, or may not attach to the server"])
             else:
                 yield Row(case, percent, unit="% of CPU", limit=_MOST_PERCENT)
+
+
+def _scan(connection: psycopg.Connection, renewed: list[Path]) -> None:
+    """The `renewed` files get a new time first, so that no cache has them."""
+    for path in renewed:
+        path.touch()
+    connection.execute(_SCAN)
 
 
 def _percent_held(worker: psutil.Process, work: Callable[[], object]) -> float | None:

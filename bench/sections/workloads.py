@@ -97,6 +97,10 @@ def quotes(run: Run) -> Iterator[Row]:
             format: datasets.size_of(dataset.folder / format) for format in ("orc", "json")
         }
         yield row
+        if place == "local" and "duckdb" in run.peers:
+            theirs = run.queries(dataset, "duckdb", "json", client=partial(embedded.duckdb_on_json, dataset))
+            case = f"{2 * scale:g}M quotes as JSON lines, against DuckDB's reader"
+            yield against(case, on_json, theirs, must=1)
 
 
 def small_files(run: Run) -> Iterator[Row]:

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from gateway.cache import SizedCache
-from gateway.engine.layouts import Layouts
+from gateway.engine.layouts import Layouts, Place
 from gateway.engine.runs import Runs, Vectors
 from gateway.engine.waiting import KeyedLocks
 from gateway.formats.piece import Piece, PieceKey, ReadContext
@@ -71,7 +71,7 @@ class ColumnCache:
             found = {column: self.runs.vector(key, column) for column in columns}
             vectors = {column: vector for column, vector in found.items() if vector is not None}
             if not (missing := [column for column in columns if column not in vectors]):
-                context.count(stripes_cached=1)
+                context.count(stripes_cached=Place.of(piece).stripes)
             elif (read := self._collected(piece.read(missing, EVERYTHING), missing, context)) is None:
                 self._too_large.put((key, *columns), True, 0)
                 return None

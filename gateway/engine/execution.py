@@ -16,6 +16,7 @@ from gateway.engine.columns import ColumnCache
 from gateway.engine.computed import Computer
 from gateway.engine.conditions import Among, Condition, can_test
 from gateway.engine.duck import Duck
+from gateway.engine.joining import long_run_rows
 from gateway.engine.plan import KeyFilter, Plan, ScanInput, UnsuitablePlanError, ValueFilter
 from gateway.engine.pressure import MemoryPressure
 from gateway.engine.reading import Reading, Task, schema_of
@@ -59,6 +60,7 @@ class Engine:
         # The most that is held of one result from the cluster.
         self.result_bytes = settings.operator_bytes // 8
         self.stage_bytes = min(_STAGE_BYTES, settings.operator_bytes // 4)
+        self.long_rows = long_run_rows(settings.operator_bytes, settings.threads)
         self.hash_tables = Allowance(settings.operator_bytes // 4)
         self.admission = Admission(lambda: min(settings.concurrent_queries, self.pressure.room_for_queries()))
         self.results = OpenResults(
@@ -189,7 +191,9 @@ class Execution:
 
         def begin() -> tuple[Iterator[Task], Reading]:
             aggregator = _aggregator(scan, staged, engine)
-            reading = Reading(scan, schema, context, columns, selector, aggregator, engine.threads)
+            reading = Reading(
+                scan, schema, context, columns, selector, aggregator, engine.threads, engine.long_rows
+            )
             return reading.tasks(snapshot, predicate), reading
 
         readers = self.engine.remote if table.snapshot.is_remote else self.engine.local

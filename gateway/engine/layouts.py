@@ -9,6 +9,7 @@ from gateway.formats.piece import Piece, PieceKey
 from gateway.predicates.pruning import ColumnStatistics, may_match
 from gateway.predicates.tree import EVERYTHING, Predicate
 from gateway.tables.groups import FileGroup
+from gateway.tables.reading import FilePiece
 from gateway.tables.source import Snapshot
 
 _BYTES_A_PIECE = 512
@@ -22,7 +23,9 @@ class Place(NamedTuple):
 
     @classmethod
     def of(cls, piece: Piece) -> "Place":
-        return cls(piece.key, len(piece.files) if isinstance(piece, FileGroup) else 1)
+        if isinstance(piece, FileGroup):
+            return cls(piece.key, len(piece.files))
+        return cls(piece.key, len(piece.parts) or 1 if isinstance(piece, FilePiece) else 1)
 
 
 class Layouts:

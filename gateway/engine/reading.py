@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from gateway.engine.arrays import STRINGS, as_dictionary
 from gateway.engine.columns import ColumnCache
-from gateway.engine.layouts import Place
+from gateway.engine.joining import Joiner, Placed, apart
 from gateway.engine.plan import ScanInput
 from gateway.engine.runs import Vectors
 from gateway.formats.piece import Piece, PieceKey, ReadContext
@@ -67,6 +67,7 @@ class Reading:
         selector: "Selector | None",
         aggregator: "Preaggregator | None",
         threads: int,
+        long_rows: int,
     ) -> None:
         self._scan = scan
         self._columns = [field.name for field in scan.columns]
@@ -74,7 +75,7 @@ class Reading:
         self._schema = schema
         self._types = schema.types
         self._predicate: Predicate = EVERYTHING
-        self._threads = threads
+        self._threads, self._long_rows = threads, long_rows
         self._context = context
         self._cache = cache
         self._selector = selector
@@ -88,15 +89,24 @@ class Reading:
             yield from self._held(pieces)
             return
         self._predicate = predicate()
-        for piece in snapshot.pieces(columns, self._predicate):
+        for piece, (key, stripes) in self._placed(snapshot):
             is_group = isinstance(piece, FileGroup)
-            key, stripes = Place.of(piece) if columns or is_group else (None, 1)
+            key = key if columns or is_group else None
             if cache and key and columns and (vectors := cache.runs.vectors(key, columns)) is not None:
                 self._context.count(stripes_total=stripes * is_group)
                 yield from self._held([_HeldPiece(vectors, stripes)])
             else:
                 # Filling the cache would read all of a piece of which a LIMIT wants little.
                 yield self._read(piece, key if self._scan.row_limit is None or self._selector else None), True
+
+    def _placed(self, snapshot: Snapshot) -> Iterator[Placed]:
+        pieces, cache = snapshot.pieces(self._columns, self._predicate), self._cache
+        if self._context.stops_early:
+            return apart(pieces)
+        cached = cache.runs if cache and self._context.use_cache else None
+        # Only an aggregate is done with a run once it is read. Any other scan holds several in its queue.
+        long_rows = self._long_rows if self._aggregator and self._columns else 0
+        return Joiner(snapshot, self._columns, cached, long_rows, self._threads).joined(pieces)
 
     def _all_held(self, snapshot: Snapshot, predicate: Callable[[], Predicate]) -> list[_HeldPiece] | None:
         """The cached pieces, if the scan needs no other."""

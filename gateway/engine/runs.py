@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 Vectors: TypeAlias = "dict[str, Vector]"
 
-_FEWEST_ROWS, _MOST_ROWS = 200_000, 2_600_000
+_FEWEST_ROWS, MOST_ROWS = 200_000, 2_600_000
 _LONGEST_PIECE = 250_000
 # A scan joins no more than this share of its pieces, or this many, so that none is much slower for it.
 _SHARE_JOINED, _ALWAYS_JOINED = 1 / 4, 32
@@ -92,18 +92,35 @@ class Runs:
             vector = self._columns.get((key.place, columns[0]), key.version)
             if not vector or len(vector) > _LONGEST_PIECE or self._runs.get(key.place, key.version):
                 break
-            if rows + len(vector) > _MOST_ROWS:
+            if rows + len(vector) > MOST_ROWS:
                 break
             pieces.append(key)
             lengths.append(len(vector))
             rows += len(vector)
         if len(pieces) < 2 or rows < _FEWEST_ROWS:
             return None, start + len(pieces)
+        return self._formed(pieces, lengths), start + len(pieces)
+
+    def reserve(
+        self, pieces: list[PieceKey], lengths: list[int], columns: Sequence[str], size: int
+    ) -> PieceKey | None:
+        """The key under which to keep pieces that are read as one, and take up to `size` bytes.
+
+        None if they must be read apart: some are in another run, or are cached on their own.
+        """
+        runs = [self._runs.get(each.place, each.version) for each in pieces]
+        if size > self._largest or any(run and run.pieces != pieces for run in runs):
+            return None
+        if any(self._columns.get((x.place, name), x.version) is not None for x in pieces for name in columns):
+            return None
+        return (runs[0] if runs[0] and all(runs) else self._formed(pieces, lengths)).key
+
+    def _formed(self, pieces: list[PieceKey], lengths: list[int]) -> _Run:
         key = PieceKey(tuple(each.place for each in pieces), pieces[0].version)
         run = _Run(key, [*pieces], [0, *accumulate(lengths)])
         for each in pieces:
             self._runs.put(each.place, run, 0, version=each.version)
-        return run, start + len(pieces)
+        return run
 
     def _joined(self, run: _Run, columns: Sequence[str], since: float) -> "Vectors | None":
         """Puts the run's columns in the place of its pieces' own, if all of those are cached."""

@@ -1,6 +1,6 @@
 """What a file format provides. The table layer does the rest: listing, partitions, pruning and counting."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
@@ -84,8 +84,13 @@ class FilesRead(NamedTuple):
 class JoinsPieces(Protocol):
     """An open file whose small pieces are quicker to read several at a time."""
 
-    def joined_pieces(self, predicate: Predicate) -> Iterator[tuple[Piece, list[Hashable]]]:
-        """As `pieces`, but fewer and larger. Each comes with the places of those that it stands for."""
+    def can_join(self, piece: Piece) -> bool: ...
+
+    def bytes_per_row(self, columns: Sequence[str]) -> float:
+        """An estimate for those of the columns that it has, once they are decoded."""
+
+    def joined(self, pieces: Sequence[Piece]) -> Piece:
+        """One piece with the rows of these, which it gives as one batch if it can."""
 
 
 @runtime_checkable

@@ -12,11 +12,7 @@ from gateway.tables.tasks import FileSet
 
 
 def file_pieces(
-    files: Iterable[TableFile],
-    siblings: FileSet,
-    columns: Sequence[str],
-    predicate: Predicate,
-    may_join: bool = False,
+    files: Iterable[TableFile], siblings: FileSet, columns: Sequence[str], predicate: Predicate
 ) -> Iterator[FilePiece]:
     """The pieces that may hold a match. `siblings` are asked first for a column that a file lacks."""
     needed = {*columns, *columns_of(predicate)}
@@ -24,7 +20,7 @@ def file_pieces(
         for column in file.constants(opened, needed) if opened.piece_count else ():
             if column not in file.task.partition:
                 _require_column(column, siblings, file.scan)
-        yield from file.pieces(opened, predicate, may_join)
+        yield from file.pieces(opened, predicate)
 
 
 def _require_column(column: str, files: FileSet, scan: FileScan) -> None:

@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache, partial
 from itertools import islice
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -130,7 +131,7 @@ class TableFile:
             if name in values or not (opened.has_column(name) or name == ROW_POSITION)
         }
 
-    def pieces(self, opened: OpenFile, predicate: Predicate, may_join: bool = False) -> "list[FilePiece]":
+    def pieces(self, opened: OpenFile, predicate: Predicate) -> "list[FilePiece]":
         """The file's pieces that statistics do not rule out."""
         if not opened.piece_count:
             return []
@@ -138,11 +139,6 @@ class TableFile:
         remaining = without_constants(predicate, self.constants(opened, columns_of(predicate)))
         if not may_match(remaining, opened.statistics):
             return []
-        if may_join and isinstance(opened, JoinsPieces):
-            return [
-                FilePiece(self, opened, piece, piece.key and piece.key.place, places)
-                for piece, places in opened.joined_pieces(remaining)
-            ]
         return [
             FilePiece(self, opened, piece, piece.key.place if piece.key else number)
             for number, piece in enumerate(opened.pieces(remaining))
@@ -206,6 +202,12 @@ class FilePiece:
     place: Hashable
     # The places of the pieces that were joined into this one, if any were.
     parts: Sequence[Hashable] = ()
+
+    @classmethod
+    def joining(cls, pieces: "Sequence[FilePiece]") -> "FilePiece":
+        """One piece for some neighbours in a file."""
+        file, opened, places = pieces[0].file, pieces[0].opened, tuple(each.place for each in pieces)
+        return cls(file, opened, cast(JoinsPieces, opened).joined([x.stored for x in pieces]), places, places)
 
     @property
     def key(self) -> PieceKey | None:

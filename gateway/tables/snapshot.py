@@ -196,9 +196,7 @@ class FileSnapshot(Snapshot):
             if is_group:
                 yield FileGroup(scan, part, files)
             else:
-                # The cache holds single stripes, so that a query of a few does not read their neighbours.
-                may_join = not (scan.context.use_cache or scan.context.stops_early)
-                yield from file_pieces(scan.files(part), files, columns, predicate, may_join)
+                yield from file_pieces(scan.files(part), files, columns, predicate)
 
     def _partition_rows(
         self, wanted: Wanted, columns: Sequence[str], predicate: Predicate

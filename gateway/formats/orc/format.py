@@ -1,7 +1,8 @@
 """ORC as a table's format: which stripes a predicate leaves, and how a large one is split."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import partial
+from typing import cast
 
 from gateway.catalog.options import ColumnarOptions
 from gateway.formats.fetching import Convoy
@@ -23,8 +24,6 @@ from gateway.types.core import Field
 # A stripe of more than this is split, so that it uses every core and is never in memory whole.
 PIECE_ROWS = 600_000
 PIECE_BYTES = 64 * 2**20
-# Small stripes are joined, but into no fewer pieces than this, so that threads share them.
-FEWEST_RUNS = 4
 _WORTH_HALVING = 60_000
 
 
@@ -85,15 +84,16 @@ class OpenOrcFile:
 
         return read_together(self.file, contents, columns)
 
-    def joined_pieces(self, predicate: Predicate) -> Iterator[tuple[Piece, list[Hashable]]]:
-        """As `pieces`, but one may be several stripes. Each comes with the places of those."""
-        pieces = self.pieces(predicate)
-        # Remote stripes are fetched side by side, and in convoys.
-        if len(pieces) <= FEWEST_RUNS or self.file.data.file.is_remote:
-            return ((each, [each.key.place]) for each in pieces)
-        from gateway.formats.orc.stripe_run import stripe_runs
+    def can_join(self, piece: Piece) -> bool:
+        return isinstance(piece, StripePiece) and len(piece.groups) == piece.stripe.group_count
 
-        return stripe_runs(pieces, FEWEST_RUNS)
+    def bytes_per_row(self, columns: Sequence[str]) -> float:
+        return sum(self.file.column(name).bytes_per_row for name in columns if name in self.file.positions)
+
+    def joined(self, pieces: Sequence[Piece]) -> Piece:
+        from gateway.formats.orc.stripe_run import StripeRun
+
+        return StripeRun(cast(Sequence[StripePiece], pieces))
 
     def pieces(self, predicate: Predicate) -> Sequence[StripePiece]:
         file, pieces = self.file, []

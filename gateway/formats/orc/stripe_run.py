@@ -1,8 +1,7 @@
 """Several small stripes read as one batch, so that Python's work is done once for all of them."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby, pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -10,31 +9,17 @@ import pyarrow as pa
 from gateway.errors import SqlError
 from gateway.formats.orc import survey
 from gateway.formats.orc.damage import Damaged
+from gateway.formats.orc.file import OrcFile
 from gateway.formats.orc.piece import StripePiece
 from gateway.formats.orc.row_groups import matching_groups
 from gateway.formats.orc.together import JoinedStreams, Survey, Words
-from gateway.formats.piece import Piece, PieceKey
+from gateway.formats.piece import PieceKey
 from gateway.lazy import lazy
 from gateway.native.memory import address_of
 from gateway.predicates.pruning import ColumnStatistics, combined, undecided
-from gateway.predicates.row_filter import BATCH_BYTES, BATCH_ROWS, RowFilter
+from gateway.predicates.row_filter import RowFilter
 from gateway.predicates.selection import Rows
 from gateway.predicates.tree import EVERYTHING, NOTHING, Predicate, columns_of
-
-
-def stripe_runs(pieces: Sequence[StripePiece], fewest: int) -> Iterator[tuple[Piece, list[Hashable]]]:
-    """Joins small stripes into an even number of runs. Each comes with the places of its stripes."""
-    for is_small, alike in groupby(pieces, _is_small):
-        parts = [*alike]
-        longest = BATCH_ROWS // max(each.rows for each in parts) if is_small else 1
-        count = max(-(-len(parts) // (2 * longest)) * 2, fewest)
-        for start, stop in pairwise(len(parts) * edge // count for edge in range(count + 1)):
-            if run := parts[start:stop]:
-                yield StripeRun(run) if len(run) > 1 else run[0], [each.key.place for each in run]
-
-
-def _is_small(piece: StripePiece) -> bool:
-    return len(piece.groups) == piece.stripe.group_count and 2 * piece.rows <= BATCH_ROWS
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +73,8 @@ class StripeRun:
         if not names or not all(name in file.positions for name in names):
             return None
         wanted = {name: file.column(name) for name in names}
-        if (
-            any(pa.types.is_nested(each.column.arrow) for each in wanted.values())
-            or self.rows * sum(each.bytes_per_row for each in wanted.values()) > 2 * BATCH_BYTES
-            or not (predicate == EVERYTHING or _needs_all_groups(first, predicate))
+        if any(pa.types.is_nested(each.column.arrow) for each in wanted.values()) or not (
+            predicate == EVERYTHING or _needs_all_groups(first, predicate)
         ):
             return None
         ids = [*dict.fromkeys([0, *(each.column.id for each in wanted.values())])]
@@ -99,9 +82,7 @@ class StripeRun:
             return None
         starts, lengths = slots[:, :, : survey.ENCODING : 2], slots[:, :, 1 : survey.ENCODING : 2]
         is_used = lengths > 0
-        ranges = np.column_stack((starts[is_used], starts[is_used] + lengths[is_used])).tolist()
-        fetched = file.data.file.fetch([*map(tuple, ranges)])
-        starts[is_used] = [*map(address_of, fetched)]
+        fetched, starts[is_used] = _fetched(file, starts[is_used], lengths[is_used])
         return {
             name: JoinedStreams(file, first.stripe, slots[:, ids.index(each.column.id)], fetched)
             for name, each in wanted.items()
@@ -112,16 +93,27 @@ class StripeRun:
         file, ranges = self.parts[0].file, [each.stripe.footer_range for each in self.parts]
         found = Survey(file, ids, len(ranges))
         slots = found.stripes[:, survey.FIRST_SLOT :].reshape(len(ranges), len(ids), -1)
-        for at, (part, footer) in enumerate(zip(self.parts, file.data.file.fetch(ranges), strict=True)):
-            address, row = address_of(footer), address_of(found.stripes[at])
+        job, row, shifts = address_of(found.job), address_of(found.stripes), []
+        for part, (start, _), footer in zip(self.parts, ranges, file.data.file.fetch(ranges), strict=True):
             # The stripe is taken to lie before its footer in memory, as it does in the file.
-            shift = address - ranges[at][0]
-            start = part.stripe.extent[0] + shift
-            if not survey.stripe(address_of(found.job), start, address, address + len(footer), row):
+            shifts.append((address := address_of(footer)) - start)
+            if not survey.stripe(
+                job, part.stripe.extent[0] + shifts[-1], address, address + len(footer), row
+            ):
                 return None
-            slots[at, :, : survey.ENCODING : 2] -= shift
+            row += found.stripes.strides[0]
+        slots[:, :, : survey.ENCODING : 2] -= np.array(shifts)[:, None, None]
         zones = found.stripes[:, survey.ZONE]
         return slots if (zones == zones[0]).all() else None
+
+
+def _fetched(file: OrcFile, starts: Words, lengths: Words) -> tuple[list[memoryview], Words]:
+    """Some streams' bytes, and the address of each. Those that follow one another are asked for as one."""
+    ends = starts + lengths
+    is_first = starts != np.concatenate(([-1], ends))[:-1]
+    firsts, among = starts[is_first], is_first.cumsum() - 1
+    fetched = file.data.file.fetch([*zip(firsts.tolist(), ends[np.roll(is_first, -1)].tolist(), strict=True)])
+    return fetched, starts + (np.array([*map(address_of, fetched)], np.int64) - firsts)[among]
 
 
 def _needs_all_groups(piece: StripePiece, predicate: Predicate) -> bool:
