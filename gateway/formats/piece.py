@@ -1,6 +1,7 @@
 """A piece of a file, and the context in which a scan reads it."""
 
 import threading
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -47,6 +48,8 @@ class ReadContext:
     # What is uncertain about the inferred columns that it reads.
     doubts: Sequence[str] = ()
     rejections: Rejections = field(default_factory=Rejections)
+    # For some columns, in how many stripes in a row their row groups' statistics have skipped nothing.
+    futile_probes: Counter[frozenset[str]] = field(default_factory=Counter)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def count(self, **amounts: int) -> None:

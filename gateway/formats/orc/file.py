@@ -1,6 +1,5 @@
 """An open file, seen through a table's columns."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
@@ -60,8 +59,6 @@ class OrcFile:
             self._add_acid_columns()
         self._columns: dict[str, TableColumn] = {}
         self._statistics: dict[tuple[str, int | None], ColumnStatistics] = {}
-        # For some columns, in how many stripes in a row their row groups' statistics have skipped nothing.
-        self.futile_probes: Counter[frozenset[str]] = Counter()
 
     def _add_acid_columns(self) -> None:
         if not self.options.assume_committed:

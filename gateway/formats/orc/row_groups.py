@@ -34,11 +34,12 @@ def matching_groups(
     file: OrcFile, stripe: Stripe, predicate: Predicate, groups: Sequence[int]
 ) -> Sequence[int]:
     terms = predicate.terms if isinstance(predicate, AllOf) else (predicate,)
+    probes = file.context.futile_probes
     # Where values are in no order nothing can be skipped, so a few groups of a few stripes are asked first.
     probed = [
         (term, columns)
         for term in (terms if len(groups) > 1 else ())
-        if file.futile_probes[columns := frozenset(columns_of(term))] < _PATIENCE or stripe.number % 8 == 0
+        if probes[columns := frozenset(columns_of(term))] < _PATIENCE or stripe.number % 8 == 0
     ]
     stripe.hold_indexes(file.column(name).column.id for _, columns in probed for name in columns)
     futile, useful = set(), set()
@@ -53,7 +54,7 @@ def matching_groups(
             useful.add(columns)
             groups = list(filter(may_hold, groups))
     for columns in futile | useful:
-        file.futile_probes[columns] = 0 if columns in useful else file.futile_probes[columns] + 1
+        probes[columns] = 0 if columns in useful else probes[columns] + 1
     return _passing_bloom_filters(file, stripe, predicate, groups)
 
 

@@ -110,9 +110,9 @@ class StripeRun:
 def _fetched(file: OrcFile, starts: Words, lengths: Words) -> tuple[list[memoryview], Words]:
     """Some streams' bytes, and the address of each. Those that follow one another are asked for as one."""
     ends = starts + lengths
-    is_first = starts != np.concatenate(([-1], ends))[:-1]
-    firsts, among = starts[is_first], is_first.cumsum() - 1
-    fetched = file.data.file.fetch([*zip(firsts.tolist(), ends[np.roll(is_first, -1)].tolist(), strict=True)])
+    has_gap = np.concatenate((starts, [-2])) != np.concatenate(([-1], ends))
+    firsts, among = starts[has_gap[:-1]], has_gap[:-1].cumsum() - 1
+    fetched = file.data.file.fetch([*zip(firsts.tolist(), ends[has_gap[1:]].tolist(), strict=True)])
     return fetched, starts + (np.array([*map(address_of, fetched)], np.int64) - firsts)[among]
 
 
