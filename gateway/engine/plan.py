@@ -153,13 +153,15 @@ class Preaggregation:
 class Slice:
     """A query that only regroups and sorts rows of a rollup, whose columns it names by their positions.
 
-    The positions in `counts`, `outputs` and `order` are among the grouping's keys and measures.
+    All other positions are among the grouping's keys and measures. The `quotients` follow those.
     """
 
     columns: tuple[str, ...]
     grouping: Preaggregation
     # The sums that stand for counts.
     counts: tuple[int, ...]
+    # Each has a dividend and a divisor, and is a double.
+    quotients: tuple[tuple[int, int], ...]
     outputs: tuple[int, ...]
     # Each has a position, whether it descends, and whether NULLs come first.
     order: tuple[tuple[int, bool, bool], ...]

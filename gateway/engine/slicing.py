@@ -4,16 +4,18 @@ import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gateway.engine.arrays import STRINGS, as_dictionary, whole
+from gateway.engine.arrays import STRINGS, as_dictionary, integers, typed, whole
 from gateway.engine.conditions import Condition, columns_in
 from gateway.engine.plan import Slice, UnsuitablePlanError
 from gateway.engine.preaggregation.aggregator import Preaggregator
 from gateway.engine.selection.selector import Selector
 from gateway.engine.vectors import Vector, take
 from gateway.types.core import SqlType
+from gateway.types.forms import raw_values
 
 _FEW_ROWS = 1 << 15
 # By the id of a rollup, for as long as it lives. A vector remembers its bounds.
@@ -58,11 +60,26 @@ class RollupRows:
         return _arranged(plan, arrays)
 
 
+def _quotient(*operands: pa.Array) -> pa.Array:
+    """Raises `UnsuitablePlanError` unless all quotients are ordinary numbers, which no guard changes."""
+    if any(each.null_count for each in operands):
+        raise UnsuitablePlanError
+    dividends, divisors = (
+        raw_values(x, np.float64) if x.type == pa.float64() else integers(x) for x in operands
+    )
+    try:
+        with np.errstate(all="raise"):
+            return typed(dividends / divisors, pa.float64())
+    except FloatingPointError:
+        raise UnsuitablePlanError from None
+
+
 def _arranged(plan: Slice, arrays: list[pa.Array]) -> pa.RecordBatch:
     arrays = [x.dictionary_decode() if isinstance(x, pa.DictionaryArray) else x for x in arrays]
     for position in plan.counts:
         if arrays[position].null_count:
             arrays[position] = arrays[position].fill_null(0)
+    arrays += [_quotient(arrays[dividend], arrays[divisor]) for dividend, divisor in plan.quotients]
     batch = pa.RecordBatch.from_arrays([arrays[n] for n in plan.outputs], [f"c{n}" for n in plan.outputs])
     if not plan.order:
         return batch[: plan.limit]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from gateway.engine.conditions import Condition, can_test
 from gateway.engine.plan import GroupKey, Operand, Partial, Preaggregation, Slice
-from gateway.planner.optimizer.conditions import conjuncts, filtered, is_cast
+from gateway.planner.optimizer.conditions import conjuncts, equated, filtered, is_cast
 from gateway.planner.optimizer.partials import CannotSplitError
 from gateway.planner.optimizer.pruning.comparisons import unchanged_column
 from gateway.planner.optimizer.pruning.exact import exact_condition
@@ -30,7 +30,7 @@ from gateway.planner.tree import (
     output_of,
 )
 from gateway.planner.walk import free_columns, substitute
-from gateway.types.core import INTEGER_NAMES, SqlType
+from gateway.types.core import INT8, INTEGER_NAMES, SqlType
 from gateway.types.exact.numeric import is_fixed
 
 _MOST_GROUPS = 1 << 16
@@ -93,11 +93,16 @@ class _Slicer:
     def __init__(self, aggregate: Aggregate, rollup: Staged) -> None:
         self._aggregate, self._named = aggregate, _by_position(rollup)
         self._partials: list[tuple[Partial, bool]] = []
+        self._quotients: list[tuple[int, int]] = []
 
     def slice(self, wanted: list[Expr], order: list[SortKey], limit: int | None) -> Slice:
         keys = [self._column(expr) for _, expr in self._aggregate.keys]
         if not all(can_test(c.type) and not _is_measured(c.type) for c in keys):
             raise CannotSplitError
+        for expr in (*wanted, *(key.expr for key in order)):
+            # The measures are all placed first, since the quotients come after them.
+            for each in _as_quotient(expr) or (expr,):
+                self._stored_position(each)
         outputs = tuple(map(self._position, wanted))
         sort_keys = tuple((self._position(key.expr), key.descending, key.nulls_first) for key in order)
         partials = tuple(partial for partial, _ in self._partials)
@@ -107,6 +112,7 @@ class _Slicer:
                 (), tuple(GroupKey(c.name, c.type) for c in keys), partials, _MOST_GROUPS, is_final=True
             ),
             tuple(len(keys) + n for n, (_, is_count) in enumerate(self._partials) if is_count),
+            tuple(self._quotients),
             outputs,
             sort_keys,
             limit,
@@ -121,6 +127,12 @@ class _Slicer:
         return self._named[expr.id]
 
     def _position(self, expr: Expr) -> int:
+        if not (operands := _as_quotient(expr)):
+            return self._stored_position(expr)
+        self._quotients.append((self._stored_position(operands[0]), self._stored_position(operands[1])))
+        return len(self._aggregate.keys) + len(self._partials) + len(self._quotients) - 1
+
+    def _stored_position(self, expr: Expr) -> int:
         """Where the expression's values are among the keys and the measures."""
         keys, column = [column for column, _ in self._aggregate.keys], unchanged_column(expr)
         if column and column in keys and column.type.arrow == expr.type.arrow:
@@ -146,6 +158,38 @@ class _Slicer:
                 if is_float_sum or is_exact:
                     return Partial(signature.name, Operand(self._column(operand).name), type), is_count
         raise CannotSplitError
+
+
+def _as_quotient(expr: Expr) -> tuple[Expr, Expr] | None:
+    """The operands of a division of doubles, such as an average, less their casts from whole numbers.
+
+    Guards against a NULL or a zero are left out too, since the engine gives up when it meets either.
+    """
+    tests, division = (expr.branches, expr.otherwise) if isinstance(expr, Case) else ((), expr)
+    if not (isinstance(division, Call) and division.signature.name == "/" and division.type.name == "float8"):
+        return None
+    dividend, divisor = map(_uncast, division.args)
+    if isinstance(divisor, Case) and all(
+        _is_zero(x, _uncast(divisor.otherwise)) for x, _ in divisor.branches
+    ):
+        divisor = _uncast(divisor.otherwise)
+    is_guard = (test == Is(dividend, None) or _is_zero(test, divisor) for test, _ in tests)
+    return (dividend, divisor) if all(is_guard) else None
+
+
+def _uncast(expr: Expr) -> Expr:
+    """The whole number of which this is the double, or else itself."""
+    if not (isinstance(expr, Call) and is_cast(expr) and expr.type.name == "float8"):
+        return expr
+    return expr.args[0] if _holds(INT8, expr.args[0].type) else expr
+
+
+def _is_zero(test: Expr, value: Expr) -> bool:
+    """Whether the test is `value = 0`."""
+    match equated(test):
+        case (operand, Constant(0)):
+            return _uncast(operand) == value
+    return False
 
 
 def _is_measured(type: SqlType) -> bool:

@@ -88,6 +88,8 @@ _MEASURES = [
     *("stddev(f.qty)", "var_pop(f.price)", "stddev_pop(f.rate)", "round(stddev(f.weight)::numeric, 5)"),
     *(
         "sum(f.price) / nullif(sum(f.qty), 0)",
+        "sum(f.weight) / nullif(sum(f.qty), 0)",
+        "count(f.qty)::float8 / count(*)",
         "sum(f.price / 100)",
         "avg(f.qty / 8.0)",
         "sum(f.price * f.qty)",
