@@ -42,7 +42,8 @@ def test_one_partition_of_10000_files_lists_only_its_own_folders(lake, listed, c
     assert lake.rows("SELECT * FROM t LIMIT 0") == []
     listed.clear()
     assert lake.rows("SELECT sum(n)::int FROM t WHERE y = '3' AND m = '4'") == [(100,)]
-    assert {os.path.relpath(path, lake.folder) for path in listed} == {"t", "t/y=3", "t/y=3/m=4"}
+    # The top folder is listed again only on a file system whose change times are not trusted.
+    assert {os.path.relpath(path, lake.folder) for path in listed} - {"t"} == {"t/y=3", "t/y=3/m=4"}
 
 
 def test_pruning_partitions_changes_no_answer(lake):
@@ -149,22 +150,24 @@ def test_two_mentions_of_a_table_cannot_see_two_versions(lake):
         [*next(second.pieces(["n"], EVERYTHING)).read(["n"], EVERYTHING)]
 
 
-def test_a_publication_between_two_folders_is_seen_whole(lake, monkeypatch):
+@pytest.mark.parametrize("cache", ["on", "off"])
+def test_a_publication_between_two_folders_is_seen_whole(lake, monkeypatch, cache):
     olds = [lake.write(f"t/k={k}/old", "1\n") for k in "ab"]
     lake.table("text", "n int")
     assert lake.rows("SELECT sum(n) FROM t") == [(2,)]
-    scandir, partitions = os.scandir, []
+    lake.rows(f"SET gateway.cache = {cache}")
+    stat, published = os.stat, []
 
-    def publishing(path):
-        partitions.extend([path] * ("k=" in str(path)))
-        if len(partitions) == 2 and olds[0].exists():
+    def publishing(path, **options):
+        if "k=b" in str(path) and not published:
+            published.append(path)
             for old in olds:
                 old.with_name("new").write_text("10\n")
                 old.unlink()
             lake.write(f"t/{marker.MARKER_NAME}", marker.encode([]))
-        return scandir(path)
+        return stat(path, **options)
 
-    monkeypatch.setattr("gateway.storage.local.os.scandir", publishing)
+    monkeypatch.setattr(os, "stat", publishing)
     assert lake.rows("SELECT sum(n) FROM t") == [(20,)]
 
 
