@@ -29,6 +29,8 @@ from gateway.predicates.selection import among_short, positions
 BLOCK_ROWS = 2048
 LEAST, GREATEST = -(2**63), 2**63 - 1
 _SAMPLED_ROWS = 2048
+# Shares of a sample: the most distinct values that are worth a dictionary, and what makes one value usual.
+_MOST_DISTINCT, _USUAL = 0.6, 0.6
 _INTEGERS = {2: pa.int16(), 4: pa.int32(), 8: pa.int64()}
 
 # Ascending positions in a vector. None stands for every row.
@@ -171,20 +173,23 @@ def encoded(array: pa.Array) -> pa.DictionaryArray | None:
         return array.dictionary_encode()
     sample = take(array, np.linspace(0, len(array) - 1, _SAMPLED_ROWS, dtype=np.int32))
     values, counts = sample.value_counts().flatten()
-    if len(values) > _SAMPLED_ROWS * 0.6:
+    if len(values) > _SAMPLED_ROWS * _MOST_DISTINCT:
         return None
     most = int(counts.to_numpy().argmax())
-    if array.type == pa.string() and not array.null_count and counts[most].as_py() > _SAMPLED_ROWS * 0.6:
-        # One value, such as the empty string, often fills most of a column. It is quicker found than hashed.
-        usual = values[most : most + 1]
-        if (is_usual := among_short(array, usual.to_pylist())) is not None:
-            others = positions(~is_usual).astype(np.int32)
-            rest, codes = take(array, others).dictionary_encode(), allocate(len(array), np.int32)
-            codes.fill(len(rest.dictionary))
-            codes[others] = rest.indices.to_numpy()
-            dictionary = pa.concat_arrays([rest.dictionary, usual])
-            return pa.DictionaryArray.from_arrays(codes, dictionary, safe=False)
+    if array.type == pa.string() and not array.null_count and counts[most].as_py() > _SAMPLED_ROWS * _USUAL:
+        return _encoded_around(array, values[most : most + 1])
     return array.dictionary_encode()
+
+
+def _encoded_around(strings: pa.Array, usual: pa.Array) -> pa.DictionaryArray:
+    """One value, such as the empty string, often fills most of a column. It is quicker found than hashed."""
+    if (is_usual := among_short(strings, usual.to_pylist())) is None:
+        return strings.dictionary_encode()
+    others = positions(~is_usual).astype(np.int32)
+    rest, codes = take(strings, others).dictionary_encode(), allocate(len(strings), np.int32)
+    codes.fill(len(rest.dictionary))
+    codes[others] = rest.indices.to_numpy()
+    return pa.DictionaryArray.from_arrays(codes, pa.concat_arrays([rest.dictionary, usual]), safe=False)
 
 
 class Vector:

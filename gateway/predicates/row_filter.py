@@ -219,7 +219,7 @@ def _by_identity(function: Callable[..., tuple[Any, Any]]) -> Callable[..., tupl
 def _table(leaf: In) -> tuple[tuple[Any, ...], Mask]:
     """One entry for each integer from the first value to the last, and one for all others."""
     table = np.full(leaf.values[-1] - leaf.values[0] + 2, leaf.negated)
-    table[np.array(leaf.values) - leaf.values[0]] = not leaf.negated
+    table[np.fromiter(leaf.values, np.int64, len(leaf.values)) - leaf.values[0]] = not leaf.negated
     return leaf.values, table
 
 

@@ -116,12 +116,14 @@ class QueryRunner:
         With `analyze` the query runs, even if its result is cached, and the plan is the one that ran.
         """
         _, execution, query = self._start(bound, statement)
-        rows = sum(batch.num_rows for batch in _timed(query, execution, statement)) if analyze else 0
-        records = {n: table.context.record for n, table in execution.tables.items()}
-        physical = query.physical or query.plan()
-        placement = query.dispatcher.placement if query.dispatcher else Placement()
-        explanation = Explanation(physical, records, query.rows_of, query.shortcuts, placement, analyze)
-        report = explanation.report()
+        with closing(execution):
+            rows = sum(batch.num_rows for batch in _timed(query, execution, statement)) if analyze else 0
+            records = {n: table.context.record for n, table in execution.tables.items()}
+            physical = query.physical or query.plan()
+            placement = query.dispatcher.placement if query.dispatcher else Placement()
+            report = Explanation(
+                physical, records, query.rows_of, query.shortcuts, placement, analyze
+            ).report()
         return report.with_outcome(statement.record, rows, itemized=True) if analyze else report
 
     def has_useless_rollup(self, bound: BoundStatement) -> bool:
