@@ -25,7 +25,7 @@ class Place(NamedTuple):
     def of(cls, piece: Piece) -> "Place":
         if isinstance(piece, FileGroup):
             return cls(piece.key, len(piece.files))
-        return cls(piece.key, len(piece.parts) or 1 if isinstance(piece, FilePiece) else 1)
+        return cls(piece.key, len(piece.parts) if isinstance(piece, FilePiece) and piece.parts else 1)
 
 
 class Layouts:

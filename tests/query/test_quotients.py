@@ -12,7 +12,7 @@ from tests.query.lakes import write_orc
 ROWS = 30_000
 N = np.arange(ROWS)
 # On day 1 one shop sells nothing, on day 2 it has no weights, and on day 3 a quotient is too small to hold.
-IS_ODD_SHOP = {day: (N % 10 == day) & (N % 7 == 3) for day in (1, 2, 3)}
+IS_ODD_SHOP = {day: (day == N % 10) & (N % 7 == 3) for day in (1, 2, 3)}
 TABLE = pa.table(
     {
         "day": N % 10,

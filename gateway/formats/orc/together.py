@@ -193,7 +193,7 @@ class JoinedStreams(Streams):
 
     def _coded(self, column: Column, counts: Words) -> pa.DictionaryArray:
         sizes = self.slots[:, survey.DICTIONARY_SIZE]
-        if sizes.max() > _MOST_ROWS or sizes.sum() > _MOST_ROWS:
+        if sizes.max() > _MOST_ROWS or sizes.sum() > max(_MOST_ROWS, counts.sum()):
             raise Damaged("a dictionary is too large")
         entries = pc.dictionary_encode(self._texts(column, DICTIONARY_DATA, int(sizes.sum())))
         own = self.integers(column, DATA, signed=False).read(int(counts.sum()), None, pa.int32())
