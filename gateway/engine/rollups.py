@@ -189,7 +189,7 @@ class Rollups:
         return Part(files.files, kept, files.estimate_rows())
 
     def _kept(self, chart: Chart, key: Hashable, fact: FileSnapshot, parts: list[Part]) -> pa.Table:
-        joined = pa.concat_tables([part.table for part in parts])
+        joined = _concatenated([part.table for part in parts])
         if joined.num_rows * _SMALLER_BY > sum(part.fact_rows for part in parts):
             chart.useless_at = fact.estimate_rows()
             return joined
@@ -202,6 +202,12 @@ class Rollups:
 
 def _files_of(parts: Sequence[Part]) -> list[FileSet]:
     return [part.files for part in parts]
+
+
+def _concatenated(tables: list[pa.Table]) -> pa.Table:
+    """Each part has a plan of its own, and its strings have a dictionary only if DuckDB had no part in it."""
+    schema = pa.schema([x.with_type(pa.string()) if x.type == STRINGS else x for x in tables[0].schema])
+    return pa.concat_tables([each.cast(schema) for each in tables]) if tables[1:] else tables[0]
 
 
 def _compact(table: pa.Table) -> pa.Table:
