@@ -85,36 +85,66 @@ class Measure:
 
 @dataclass(frozen=True, slots=True)
 class Operand:
-    """A column's values, a decimal's without its point."""
+    """A column's values, a decimal's without its point. A NULL comes out as anything."""
 
     column: str
-    if_null: int | float | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """1 where a column is not NULL, and 0 where it is."""
+
+    column: str
 
 
 @dataclass(frozen=True, slots=True)
 class Arithmetic:
     """An operation on integers whose result must stay within `limit`, or with no limit on doubles.
 
-    `float` turns the left into a double, and divides it by the right. Its limit is on the left.
-    `size` is the left's absolute value, or the right where that is zero.
+    Comparisons give 1 or 0. `float` turns the left into a double and divides it by the right, and its limit
+    is on the left. `round` divides too, and rounds halves away from zero. `abs` and `rank` ignore the right,
+    and `rank` gives an integer that sorts as the left, a double, does.
     """
 
-    operator: Literal["+", "-", "*", "float", "size"]
+    operator: Literal["+", "-", "*", "/", "<", "=", "&", "|", ">>", "abs", "round", "float", "rank"]
     left: "Formula"
     right: "Formula"
     limit: int | None
 
 
-Formula: TypeAlias = Operand | Arithmetic | int | float
+@dataclass(frozen=True, slots=True)
+class Choice:
+    test: "Formula"
+    then: "Formula"
+    otherwise: "Formula"
+
+
+Formula: TypeAlias = Operand | Known | Arithmetic | Choice | int | float
 
 
 @dataclass(frozen=True, slots=True)
 class Partial:
-    """count, sum, min or max of a formula; with none, the count of rows."""
+    """count, sum, min or max of a formula, over the rows that have the `known` columns and meet a condition.
+
+    A count's formula is only checked for overflow.
+    """
 
     function: str
-    formula: Formula | None
+    formula: Formula
     type: SqlType
+    known: frozenset[str] = frozenset()
+    condition: Formula = 1
+
+
+@dataclass(frozen=True, slots=True)
+class Buckets:
+    """Puts each fact in one of `count` buckets, by a formula. It drops a fact for which that is out of range.
+
+    The bucket's number is an attribute, unless there is only one.
+    """
+
+    formula: Formula
+    count: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -139,7 +169,7 @@ class Top:
 class Preaggregation:
     """A scan gives, in place of its rows, the dimensions' attributes, its own `keys`, and the `partials`."""
 
-    dimensions: tuple[Lookup, ...]
+    dimensions: tuple[Lookup | Buckets, ...]
     keys: tuple[GroupKey, ...]
     partials: tuple[Partial, ...]
     # Of those that are possible, for each to have an accumulator.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from gateway.engine.plan import ScanInput, quote
+from gateway.engine.plan import Lookup, ScanInput, quote
 from gateway.planner import tree
 from gateway.planner.optimizer.estimates import Estimates
 from gateway.planner.physical import PhysicalPlan
@@ -209,7 +209,8 @@ class Explanation:
     def _stages_only_for(self, scan: ScanInput) -> list[int]:
         """The stages that serve the scan, and that no operator reads."""
         plans = (self.physical.plan, *(stage for _, stage in self.physical.plan.stages))
-        lookups = scan.preaggregation.dimensions if scan.preaggregation else ()
+        dimensions = scan.preaggregation.dimensions if scan.preaggregation else ()
+        lookups = [each for each in dimensions if isinstance(each, Lookup)]
         wanted = dict.fromkeys([*(x.stage for x in scan.runtime_filters), *(x.stage for x in lookups)])
         return [n for n in wanted if not any(n in plan.staged for plan in plans)]
 

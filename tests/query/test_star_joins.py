@@ -1,12 +1,15 @@
 """Queries against PostgreSQL, on a fact table large enough for selection, stages and pre-aggregation."""
 
 import io
+import os
 import random
 from collections import Counter
+from contextlib import suppress
 from decimal import Decimal
 from itertools import product
 
 import numpy as np
+import psycopg
 import pyarrow as pa
 import pyarrow.csv
 import pytest
@@ -192,6 +195,89 @@ def test_star_queries_give_postgres_answers(lake, postgres, cache):
     assert preaggregated > 50
 
 
+NUMBERS = {
+    "exact": ["qty", "serial", "shop", "price", "price", "0", "2", "1.5", "-0.125", "NULL::numeric(3,1)"],
+    "float": ["weight", "qty::float8", "price::float8", "0.5::float8"],
+}
+
+
+def number(rng, kind, depth):
+    """Doubles stay multiples of a quarter, or else are only compared, so the order of a sum does not show."""
+    if not depth:
+        return rng.choice([each for each in NUMBERS[kind] if each != "price::float8"])
+    a, b = number(rng, kind, depth - 1), number(rng, kind, rng.randrange(depth))
+    forms = [
+        f"({a} {rng.choice('+-')} {b})",
+        f"({a} * {number(rng, kind, 0).replace('serial', 'qty')})",
+        f"coalesce({a}, {b})",
+        f"{rng.choice(['greatest', 'least'])}({a}, {b})",
+        f"CASE WHEN {truth(rng, depth - 1)} THEN {a} END",
+        f"CASE WHEN {truth(rng, depth - 1)} THEN {a} ELSE {b} END",
+        f"CASE WHEN {truth(rng, 0)} THEN NULL WHEN {truth(rng, 0)} THEN {a} ELSE {b} END",
+    ]
+    if kind == "float":
+        return rng.choice([*forms, f"({a} / nullif(abs(version - 1) * 2, 0))"])
+    rounded = [f"round({a}::numeric(12,3), {rng.randint(0, 4)})", f"({a})::int", f"({a})::numeric(12,1)"]
+    return rng.choice([*forms, f"abs({a})", f"(- {a})", rng.choice(rounded), f"nullif(price, {b})"])
+
+
+def truth(rng, depth):
+    kind, operator, negation = rng.choice(list(NUMBERS)), rng.choice(OPERATORS), rng.choice(["", "NOT "])
+    if depth and rng.random() < 0.5:
+        return f"{negation}({truth(rng, depth - 1)} {rng.choice(['AND', 'OR'])} {truth(rng, 0)})"
+    return rng.choice(
+        [
+            *2 * [f"{rng.choice(NUMBERS[kind][:4])} {operator} {rng.choice(NUMBERS[kind])}"],
+            f"{number(rng, 'exact', depth)} {operator} price",
+            f"{rng.choice(['price', 'note', 'weight'])} IS {negation}NULL",
+            f"(price > qty) IS {negation}{rng.choice(['TRUE', 'FALSE'])}",
+            f"serial {negation}IN (3, 70000, {rng.choice(['5', 'NULL'])})",
+            f"{negation}paid",
+            f"day {operator} '{rng.choice(['1970-01-20', 'infinity'])}'",
+            f"day - DATE '1970-01-10' {operator} qty",
+            f"sold {operator} '1970-01-01 03:00'",
+        ]
+    )
+
+
+def formula_query(rng):
+    def measure():
+        kind = rng.choice(["exact", "exact", "float"])
+        value = number(rng, kind, rng.randint(1, 2))
+        forms = [f"sum({value})", f"sum({value})", f"count({value})", f"avg({value})"]
+        forms.append(f"sum({value}) FILTER (WHERE {truth(rng, 1)})")
+        if kind == "exact":
+            forms += [
+                f"{rng.choice(['min', 'max'])}(({value})::numeric(14,3))",
+                f"sum(CASE WHEN s.region = 'a' THEN {value} ELSE 0 END)",
+                f"sum(price - {value}::numeric(14,3) * (s.staff * 0.5) + s.staff)",
+                f"sum({value} * CASE WHEN s.staff = 1 THEN 0.25 ELSE 2 END)",
+                "stddev(price), var_pop(serial)",
+            ]
+        return rng.choice(forms)
+
+    bands = f"CASE WHEN {truth(rng, 1)} THEN 'x' ELSE CASE WHEN {truth(rng, 0)} THEN kind END END"
+    keys = rng.sample(["s.region", "kind", "serial", truth(rng, 1), bands], rng.randint(0, 2))
+    query = f"SELECT {', '.join([*keys, measure(), measure()])} FROM f JOIN shops s USING (shop)"
+    query += f" WHERE {rng.choice(['true', truth(rng, 2)])}" + " AND qty > 40" * ("serial" in keys)
+    return query + f" GROUP BY {', '.join(map(str, range(1, len(keys) + 1)))}" * bool(keys)
+
+
+@pytest.mark.parametrize("cache", ["off", "columns"])
+def test_formulas_give_postgres_answers(lake, postgres, cache):
+    rng, rounds, in_scans = random.Random(cache), int(os.environ.get("FUZZ_ROUNDS", "120")), 0
+    with lake.connect() as connection:
+        connection.execute(f"SET gateway.cache = {cache}")
+        for _ in range(rounds):
+            query = formula_query(rng)
+            assert raw_rows(connection, query) == raw_rows(postgres, query), query
+            with suppress(psycopg.DataError):
+                in_scans += "aggregated while" in str(
+                    connection.execute(f"EXPLAIN ANALYZE {query}").fetchall()
+                )
+    assert in_scans > rounds * 0.6
+
+
 MANY_KEYS = ["note", "huge", "serial", "serial / 3", "kind", "paid", "qty", "day", "s.region"]
 TOTALS = ["count(*)", "count(qty)", "sum(qty)", "sum(price)", "sum(weight)", "min(price)", "max(sold)"]
 
@@ -326,6 +412,27 @@ REWRITTEN = [
     "SELECT sum(huge + 1), sum(huge - 2), sum(huge + 3) FROM f",
     "SELECT sum(qty + 1), sum(qty + 2), sum(qty + 3) FROM f WHERE qty IS NULL",
     "SELECT shop, shop - 1, 10 / (shop + 5), 'x', count(*) FROM f GROUP BY 1, 2, 3, 4",
+    "SELECT serial, serial - 1, count(*) n FROM f GROUP BY 1, 2 ORDER BY n DESC, 1 LIMIT 3",
+    "SELECT serial, serial * 30000, min(serial) n FROM f GROUP BY 1, 2 ORDER BY n LIMIT 3",
+    "SELECT sum(CASE WHEN price > 0 THEN serial * serial END) FROM f",
+    "SELECT sum(CASE WHEN serial < 9 THEN serial * serial END) FROM f",
+    "SELECT count(*) FROM f WHERE serial * serial > price",
+    "SELECT count(weight / qty) FROM f",
+    "SELECT sum(0 / (weight * 1e308)) FROM f",
+    "SELECT count(*) FILTER (WHERE weight * 1e308 > qty) FROM f",
+    "SELECT sum(price::numeric(2,2)), sum(1) FROM f",
+    "SELECT sum((price * 0.1)::numeric(2,3)) FROM f",
+    "SELECT sum((weight / 100)::numeric(2,3)) FROM f",
+    "SELECT sum((price * 0.001)::numeric(2,3)) FROM f",
+    "SELECT sum(serial::int2) FROM f",
+    "SELECT sum(coalesce(day, 'infinity') - DATE '1970-01-01') FROM f",
+    "SELECT count(*) FILTER (WHERE sold::timestamp(0) > sold) FROM f",
+    "SELECT sum(serial * s.staff * 20000) FROM f JOIN shops s USING (shop)",
+    f"SELECT sum({'greatest(price, abs(' * 12}qty{'))' * 12}) FROM f",
+    "SELECT "
+    + "".join(f"CASE WHEN serial < {n}000 THEN {n} ELSE " for n in range(40))
+    + f"price + 99{' END' * 40}, "
+    "count(*) FROM f GROUP BY 1",
     # Top-N.
     "SELECT * FROM f ORDER BY huge LIMIT 5",
     "SELECT note, price FROM f ORDER BY qty DESC, serial LIMIT 5 OFFSET 3",
@@ -370,6 +477,8 @@ def test_rewrites_keep_answers_and_errors(lake, postgres, query):
 CLICKS = [
     "SELECT kind, count(*), sum(qty), sum(price), sum(weight), min(item), count(qty) FROM f {} GROUP BY 1",
     "SELECT count(*), sum(qty), max(price) FROM f {}",
+    "SELECT kind, sum(coalesce(price, 0)), avg(CASE WHEN paid THEN price ELSE 0 END) FROM f {} GROUP BY 1",
+    "SELECT paid, sum(price / nullif(qty, 0)), avg(qty / 7.0) FROM f {} GROUP BY 1",
     "SELECT paid, shop, sum(qty) s FROM f {} GROUP BY 1, 2 ORDER BY 1 DESC, s NULLS FIRST, 2 LIMIT 7",
     "SELECT region, sum(item), avg(qty) FROM f JOIN shops USING (shop) {} GROUP BY 1 ORDER BY 1 LIMIT 2",
     "SELECT date_trunc('month', day), count(*) FROM f {} GROUP BY 1 ORDER BY 1 DESC NULLS LAST LIMIT 2",

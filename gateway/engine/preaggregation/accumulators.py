@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from gateway.engine.arrays import typed
 from gateway.engine.plan import Formula, Partial, Top, UnsuitablePlanError
 from gateway.engine.preaggregation import kernel
-from gateway.engine.preaggregation.formulas import operands_of, steps_of
+from gateway.engine.preaggregation.formulas import steps_of
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering
 from gateway.engine.vectors import GREATEST, LEAST, Vector
@@ -27,6 +27,8 @@ _MERGES = {kernel.MIN: np.minimum, kernel.MAX: np.maximum}
 
 
 Positions: TypeAlias = NDArray[np.intp] | slice
+# The rows that a measure takes: those in which some columns are not NULL, and that meet a condition.
+_Taken: TypeAlias = tuple[frozenset[str], Formula]
 
 
 class Groups(NamedTuple):
@@ -39,8 +41,7 @@ class Groups(NamedTuple):
 
 def nullable_inputs(partials: Sequence[Partial], vectors: Mapping[str, Vector]) -> frozenset[str]:
     """The columns whose NULLs keep rows of this batch out of a measure."""
-    operands = (each for partial in partials for each in operands_of(partial.formula))
-    return frozenset(x.column for x in operands if x.if_null is None and vectors[x.column].array.null_count)
+    return frozenset(name for each in partials for name in each.known if vectors[name].array.null_count)
 
 
 def _operation(partial: Partial) -> int:
@@ -65,15 +66,15 @@ class Accumulators:
         self._groups = prod(key.count for key in keys)
         # How much more a sum may grow.
         self.room = GREATEST
-        # By the columns whose NULLs they skip: the operations, and the row of `_totals` that each has.
-        self._places: dict[frozenset[str], dict[tuple[int, Formula | None], int]] = {}
+        # By the rows that they take: the operations, and the row of `_totals` that each has.
+        self._places: dict[_Taken, dict[tuple[int, Formula | None], int]] = {}
         self._operations: list[int] = []
-        self._place(frozenset(), kernel.COUNT, None)
-        self._counts = [self._place(self._skipped(each), kernel.COUNT, None) for each in partials]
+        self._place((frozenset(), 1), kernel.COUNT, None)
+        self._counts = [self._place(self._taken(each), kernel.COUNT, None) for each in partials]
         self._values = [
             count
             if each.function == "count"
-            else self._place(self._skipped(each), _operation(each), each.formula)
+            else self._place(self._taken(each), _operation(each), each.formula)
             for each, count in zip(partials, self._counts, strict=True)
         ]
         self._lanes = _LANES if self._groups <= _MOST_GROUPS_WITH_LANES and not is_brief else 1
@@ -85,11 +86,11 @@ class Accumulators:
         first = address_of(self._totals)
         self._addresses = range(first, first + self._totals.nbytes, 8 * size)
 
-    def _skipped(self, partial: Partial) -> frozenset[str]:
-        return self.nullable & {x.column for x in operands_of(partial.formula) if x.if_null is None}
+    def _taken(self, partial: Partial) -> _Taken:
+        return self.nullable & partial.known, partial.condition
 
-    def _place(self, skipped: frozenset[str], operation: int, formula: Formula | None) -> int:
-        places = self._places.setdefault(skipped, {})
+    def _place(self, taken: _Taken, operation: int, formula: Formula | None) -> int:
+        places = self._places.setdefault(taken, {})
         if (operation, formula) not in places:
             places[operation, formula] = len(self._operations)
             self._operations.append(operation)
@@ -98,12 +99,16 @@ class Accumulators:
     def steps(self, vectors: Mapping[str, Vector]) -> list[Step]:
         """The kernel's steps for one batch.
 
-        They add a batch whose groups are numbered. A measure sends its NULLs to the spare group.
+        They add a batch whose groups are numbered. A measure sends the rows that it skips to the spare group.
         """
         spread: Step = (kernel.SPREAD, GROUP, 0, self._lanes - 1, self._groups, 0)
-        steps = [spread] if self.keys or self.nullable else []
-        for skipped, places in self._places.items():
+        steps = [spread] if self.keys or len(self._places) > 1 else []
+        for (skipped, condition), places in self._places.items():
             group = GROUP if self.keys or skipped else kernel.NO_REGISTER
+            if condition != 1:
+                steps += steps_of(condition, vectors, _OWN_GROUP)
+                steps.append((kernel.UNLESS_ZERO, _OWN_GROUP, GROUP, self._groups, 0, 0))
+                group = _OWN_GROUP
             for _, _, validity, first_bit in (vectors[name].nulls for name in skipped):
                 if validity:
                     steps.append((kernel.UNLESS_NULL, _OWN_GROUP, group, validity, first_bit, self._groups))

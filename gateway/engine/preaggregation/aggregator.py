@@ -10,10 +10,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gateway.engine.allowance import Allowance, Loan
-from gateway.engine.plan import Arithmetic, GroupKey, Preaggregation, UnsuitablePlanError
+from gateway.engine.plan import Buckets, GroupKey, Preaggregation, UnsuitablePlanError
 from gateway.engine.preaggregation import kernel
 from gateway.engine.preaggregation.accumulators import FREE, GROUP, Accumulators, Groups, nullable_inputs
-from gateway.engine.preaggregation.dimensions import DimensionCodes
+from gateway.engine.preaggregation.dimensions import BucketCodes, DimensionCodes
 from gateway.engine.preaggregation.formulas import magnitude
 from gateway.engine.preaggregation.hashing import HashedGroups, is_string
 from gateway.engine.preaggregation.kernel import Step
@@ -40,7 +40,8 @@ class Preaggregator:
     ) -> None:
         self._plan, self._threads, self._memory = plan, threads, memory or Allowance(0)
         self._dimensions = [
-            DimensionCodes(each, staged[each.stage], plan.is_final) for each in plan.dimensions
+            BucketCodes(x) if isinstance(x, Buckets) else DimensionCodes(x, staged[x.stage], plan.is_final)
+            for x in plan.dimensions
         ]
         self._all_codes = [Numbering(0, each.count, has_null=False) for each in self._dimensions]
         # While groups are few, one set of accumulators for all codes costs less than one for each batch.
@@ -54,14 +55,18 @@ class Preaggregator:
         self._is_dense, self._is_brief = True, is_brief
         self._hashed: HashedGroups | None = None
         self._lock = threading.Lock()
-        self._computed = [
-            x for x in plan.partials if x.function != "count" or isinstance(x.formula, Arithmetic)
+        self._summed = [each.formula for each in plan.partials if each.function == "sum"]
+        self._other_formulas = [
+            *(each.formula for each in plan.partials if each.function != "sum" and each.formula != 1),
+            *(each.condition for each in plan.partials if each.condition != 1),
+            *(each.formula for each in plan.dimensions if isinstance(each, Buckets)),
         ]
 
     def add(self, vectors: Mapping[str, Vector], rows: Rows, count: int) -> Iterator[list[pa.Array]]:
         """Yields whatever rows cannot be held back until `finish`. `count` is the number of `rows`."""
-        sizes = [(magnitude(each.formula, vectors), each.function) for each in self._computed]
-        size = max((size for size, function in sizes if function == "sum"), default=0)
+        for formula in self._other_formulas:
+            magnitude(formula, vectors)  # raises if it could overflow
+        size = max((magnitude(each, vectors) for each in self._summed), default=0)
         try:
             if self._is_dense:
                 yield from self._add_densely(vectors, rows, count, size * count)

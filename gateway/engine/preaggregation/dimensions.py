@@ -9,9 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from gateway.engine.arrays import STRINGS, integers
-from gateway.engine.plan import Lookup, UnsuitablePlanError
+from gateway.engine.arrays import STRINGS, integers, typed
+from gateway.engine.plan import Buckets, Lookup, UnsuitablePlanError
 from gateway.engine.preaggregation import kernel
+from gateway.engine.preaggregation.formulas import steps_of
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering
 from gateway.engine.vectors import Vector
@@ -87,6 +88,22 @@ class DimensionCodes:
             places += key
             places -= lowest
         return places
+
+
+class BucketCodes:
+    """Buckets as a dimension, whose codes are computed in place of being looked up."""
+
+    def __init__(self, buckets: Buckets) -> None:
+        self._formula, self.count = buckets.formula, buckets.count
+
+    def numbering(self, vectors: Mapping[str, Vector], narrows: bool) -> Numbering:
+        return Numbering(0, self.count, has_null=False)
+
+    def steps(self, vectors: Mapping[str, Vector], register: int) -> list[Step]:
+        return steps_of(self._formula, vectors, register)
+
+    def attributes(self, codes: NDArray[Any]) -> list[pa.Array]:
+        return [typed(codes, pa.int32())] if self.count > 1 else []
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

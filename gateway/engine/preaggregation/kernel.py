@@ -33,19 +33,23 @@ from gateway.native.memory import (
 # PLACE(span, stride, least): adds the source as a digit of a group's number. Out of range, it drops the row.
 # SPREAD(lanes - 1, groups): sends dropped rows to a spare group, and parts neighbouring rows, so that none
 #   waits for the last one's store.
-# FLOOR(divisor), TO_FLOAT(divisor): the target, divided.
-# ADD, SUBTRACT, MULTIPLY and their forms for floats: the target and the source.
-# SIZE: the target's absolute value, or the source where that is zero.
+# FLOOR(divisor), ROUND(divisor), TO_FLOAT(divisor): the target, divided.
+# SHIFT(bits), ABS, RANK: of the target. RANK makes a double an integer that sorts as it does.
+# ADD, SUBTRACT, MULTIPLY, their forms for floats, DIVIDE_FLOATS, LESS, EQUAL, AND, OR: the target and the
+#   source.
+# CHOOSE: the source where the target is not zero, and elsewhere the register after the source.
+# UNLESS_ZERO(value): the source where the target is not zero, and elsewhere the value.
 # COUNT, SUM, SUM_FLOATS, MIN, MAX(accumulators): of the source, into the groups that the target numbers.
 LOAD, UNLESS_NULL, SET, NUMBERS, STORE, LOOK_UP, PLACE, SPREAD, FLOOR, TO_FLOAT = range(10)
-ADD, SUBTRACT, MULTIPLY, ADD_FLOATS, SUBTRACT_FLOATS, MULTIPLY_FLOATS, SIZE = range(10, 17)
-COUNT, SUM, SUM_FLOATS, MIN, MAX = range(17, 22)
+ADD, SUBTRACT, MULTIPLY, ADD_FLOATS, SUBTRACT_FLOATS, MULTIPLY_FLOATS, DIVIDE_FLOATS = range(10, 17)
+ROUND, SHIFT, ABS, RANK, LESS, EQUAL, AND, OR, CHOOSE, UNLESS_ZERO = range(17, 27)
+COUNT, SUM, SUM_FLOATS, MIN, MAX = range(27, 32)
 # As the target of an accumulation, it stands for the one group of all rows.
 NO_REGISTER = -1
 _STEP_WORDS = 6
 _BLOCK_ROWS = 512
 _DROPPED = -(1 << 40)
-_NAN = 0x7FF8 << 48
+_NAN, _INFINITY, _WITHOUT_SIGN = 0x7FF8 << 48, 0x7FF0 << 48, (1 << 63) - 1
 _WORD, _DOUBLE = ir.IntType(64), ir.DoubleType()
 
 Step: TypeAlias = tuple[int, int, int, int, int, int]
@@ -59,12 +63,25 @@ def _on_floats(name: str) -> Any:
     return instruction(emit)
 
 
-_add_floats, _subtract_floats, _multiply_floats = map(_on_floats, ("fadd", "fsub", "fmul"))
+_add_floats, _subtract_floats, _multiply_floats, _divide_floats = map(
+    _on_floats, ("fadd", "fsub", "fmul", "fdiv")
+)
 
 
 @instruction
 def _quotient(builder: Any, value: Any, divisor: Any) -> Any:
     return builder.bitcast(builder.fdiv(*(builder.sitofp(x, _DOUBLE) for x in (value, divisor))), _WORD)
+
+
+@instruction
+def _whole_quotient(builder: Any, value: Any, divisor: Any) -> Any:
+    return builder.udiv(value, divisor)
+
+
+@instruction
+def _chosen(builder: Any, test: Any, then: Any, otherwise: Any) -> Any:
+    """A choice without a branch, which data would often mispredict."""
+    return builder.select(builder.icmp_signed("!=", test, _WORD(0)), then, otherwise)
 
 
 @inlined
@@ -96,8 +113,33 @@ def _compute(operation: int, target: int, source: int, a: int, b: int, c: int, c
             x -= y
         elif operation == MULTIPLY:
             x *= y
-        elif operation == SIZE:
-            x = abs(x) if x else y
+        elif operation == LESS:
+            x = int(x < y)
+        elif operation == EQUAL:
+            x = int(x == y)
+        elif operation == AND:
+            x &= y
+        elif operation == OR:
+            x |= y
+        elif operation == CHOOSE:
+            x = _chosen(x, y, get64(source, _BLOCK_ROWS + n))
+        elif operation == UNLESS_ZERO:
+            x = _chosen(x, y, a)
+        elif operation == SHIFT:
+            x >>= a
+        elif operation == ABS:
+            x = abs(x)
+        elif operation == ROUND:
+            whole = _whole_quotient(abs(x) + (a >> 1), a)
+            x = _chosen(x >> 63, -whole, whole)
+        elif operation == RANK:
+            size = min(x & _WITHOUT_SIGN, _INFINITY + 1)
+            x = _chosen((x < 0) & (size <= _INFINITY), -size, size)
+        elif operation == DIVIDE_FLOATS:
+            # An underflow spoils the sum, and so does a divisor that may have overflowed.
+            quotient = _divide_floats(x, y)
+            is_lost = (quotient << 1 == 0) & (x << 1 != 0) | (y & _WITHOUT_SIGN == _INFINITY)
+            x = _NAN if is_lost else quotient
         elif operation == ADD_FLOATS:
             x = _add_floats(x, y)
         elif operation == SUBTRACT_FLOATS:
@@ -186,6 +228,16 @@ def _run_step(step: int, registers: int, rows: int, first: int, count: int) -> i
         return _compute(SUBTRACT, target, source, a, b, c, count)
     if operation == MULTIPLY:
         return _compute(MULTIPLY, target, source, a, b, c, count)
+    if operation == LESS:
+        return _compute(LESS, target, source, a, b, c, count)
+    if operation == EQUAL:
+        return _compute(EQUAL, target, source, a, b, c, count)
+    if operation == AND:
+        return _compute(AND, target, source, a, b, c, count)
+    if operation == CHOOSE:
+        return _compute(CHOOSE, target, source, a, b, c, count)
+    if operation == UNLESS_ZERO:
+        return _compute(UNLESS_ZERO, target, source, a, b, c, count)
     return _compute(operation, target, source, a, b, c, count)
 
 
@@ -208,8 +260,11 @@ def run_steps(steps: Sequence[Step], rows: Rows, count: int) -> None:
 
 def loading(register: int, operand: tuple[int, int, int, int], least: int, if_null: int | None) -> list[Step]:
     """The steps that read a column. With no `if_null`, its NULLs come out as anything."""
-    values, width, validity, first_bit = operand
-    steps: list[Step] = [(LOAD, register, 0, values, width, least)]
-    if validity and if_null is not None:
-        steps.append((UNLESS_NULL, register, register, validity, first_bit, if_null))
-    return steps
+    load: Step = (LOAD, register, 0, operand[0], operand[1], least)
+    return [load] if if_null is None else [load, *masking(register, operand, if_null)]
+
+
+def masking(register: int, operand: tuple[int, int, int, int], if_null: int) -> list[Step]:
+    """The steps that change a register to `if_null` where a column is NULL."""
+    _, _, validity, first_bit = operand
+    return [(UNLESS_NULL, register, register, validity, first_bit, if_null)] if validity else []

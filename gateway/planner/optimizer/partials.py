@@ -103,7 +103,7 @@ class Combiner(ABC):
         (operand,) = call.args
         if operand.type.name == "float4" and name == "avg":
             operand = resolve.coerce(operand, FLOAT8)
-        if operand.type.name != "float8" and not groups_exactly(operand.type):
+        if operand.type.name not in (*INTEGER_BITS, "numeric", "float8"):
             raise CannotSplitError
         total = self._sum(replace(resolve.aggregate("sum", operand), filter=call.filter))
         if name == "sum":

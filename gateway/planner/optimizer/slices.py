@@ -156,7 +156,8 @@ class _Slicer:
                 is_float_sum = signature.name == "sum" and type.name == operand.type.name == "float8"
                 is_exact = signature.name in ("sum", "min", "max") and _holds(type, operand.type)
                 if is_float_sum or is_exact:
-                    return Partial(signature.name, Operand(self._column(operand).name), type), is_count
+                    name = self._column(operand).name
+                    return Partial(signature.name, Operand(name), type, frozenset({name})), is_count
         raise CannotSplitError
 
 

@@ -159,6 +159,14 @@ def _of_sums(op: Op, call: Lowering) -> str:
 
 # A sum divided by its count, which unlike other quotients cannot fail.
 AVERAGE = Signature("operator", "/", ("numeric", "numeric"), "numeric", partial(_of_sums, Op.DIVIDE))
+# A sum of mixed scale, from that of its values and the greatest of their display scales.
+WITH_SCALE = Signature(
+    "function",
+    "with_scale",
+    ("numeric", "int4"),
+    "numeric",
+    lambda call: forms.build(call, call.sql[0], call.sql[1], call.type),
+)
 # Each variance and deviation as a function of the count, the sum and the sum of squares.
 FROM_SUMS = {
     name: Signature(

@@ -15,7 +15,7 @@ _EXACT_DIGITS = {"float4": 7, "float8": 15}
 
 
 def _is_plain_decimal(type: SqlType) -> bool:
-    return is_fixed(type) and type.scale == size_of(type)[1]
+    return is_fixed(type) and type.decimal == (type.precision, type.scale)
 
 
 def _resize(call: Lowering) -> str:

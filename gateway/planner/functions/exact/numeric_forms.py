@@ -133,7 +133,7 @@ def _wide_to_fixed(call: Lowering, target: SqlType, x: str) -> str:
 
 def convert(call: Lowering, sql: str, source: SqlType, target: SqlType) -> str:
     """Converts an integer or a numeric, rounding to the target's scale."""
-    if target.scale is not None and (is_wide(target) or target.scale < 0):
+    if target.scale is not None and (is_wide(target) or not 0 <= target.scale <= (target.precision or 0)):
         fitted = compute_by_value(
             call,
             f"fit {target.precision} {target.scale}",

@@ -1,96 +1,251 @@
-"""Translates the arithmetic inside an aggregate for the pre-aggregation kernel, which has 64-bit values."""
+"""Translates expressions over a fact's columns for the pre-aggregation kernel, which has 64-bit values.
+
+Whatever has no translation raises `CannotSplitError`.
+"""
 
 from decimal import Context, Decimal
+from functools import partial, reduce
 from math import isfinite
-from typing import Any
+from typing import NamedTuple
 
-from gateway.engine.plan import Arithmetic, Formula, Operand
-from gateway.planner.functions.rules import constant_value
-from gateway.planner.optimizer.conditions import equated, is_cast
+from gateway.engine.conditions import MOMENTS
+from gateway.engine.plan import Formula, Known, Operand
+from gateway.planner.optimizer.conditions import is_cast, is_comparison
+from gateway.planner.optimizer.joins.truths import (
+    ALWAYS,
+    GREATEST,
+    NEVER,
+    Truth,
+    choice,
+    either,
+    negation,
+    operation,
+)
 from gateway.planner.optimizer.partials import CannotSplitError
 from gateway.planner.optimizer.pruning.monotone import INTEGER_BITS
-from gateway.planner.tree import Call, Case, Column, Constant, Expr
+from gateway.planner.optimizer.pruning.predicates import comparison_of
+from gateway.planner.tree import And, Call, Case, Column, Constant, Expr, InList, Is, Not, Or
+from gateway.planner.walk import walk
 from gateway.types.core import SqlType
-from gateway.types.exact.numeric import is_fixed
+from gateway.types.exact.numeric_math import scale_of
 
-_GREATEST = 2**63 - 1
 # A double holds the integers up to this, so their quotient by a power of ten is rounded only once.
 _GREATEST_IN_DOUBLE = 2**53
+# Only infinity is further from the epoch.
+_GREATEST_DAY = 2**31 - 2
 _EXACT = Context(prec=100)
 
 
-def formula_of(expr: Expr) -> Formula:
-    """An expression as the kernel's formula.
+class Translation(NamedTuple):
+    """An expression's `value`, which counts units of its type's last digit, wherever it `is_known`.
 
-    An exact number counts units of its type's last digit. Raises `CannotSplitError` for other kinds.
+    Elsewhere it is NULL. `shown` is the display scale, which varies only in a type of mixed scale.
     """
+
+    value: Formula
+    is_known: Truth
+    shown: Formula = 0
+
+
+def translated(expr: Expr) -> Translation:
+    places = _places(expr.type)
+    found = _translated(expr, places)
+    return found if expr.type.mixed_scale else found._replace(shown=places)
+
+
+def _translated(expr: Expr, places: int) -> Translation:
     is_float = expr.type.name == "float8"
-    scale = 0 if is_float else _scale(expr.type)
     match expr:
-        case Column():
-            return Operand(expr.name)
+        case Column() if not expr.type.mixed_scale:
+            return Translation(Operand(expr.name), frozenset({Known(expr.name)}))
+        case Constant(value=None):
+            return Translation(0, NEVER)
         case Constant(value=float(value)) if isfinite(value):
-            return value
+            return Translation(value, ALWAYS)
         case Constant(value=int() | Decimal() as value) if not is_float:
-            return _fitting(int(Decimal(value).scaleb(scale, _EXACT)))
-        case Call(args=(operand,)) if is_cast(expr) and is_float:
-            divisor = _fitting(10 ** _scale(operand.type))
-            return Arithmetic("float", formula_of(operand), divisor, _GREATEST_IN_DOUBLE)
+            number = Decimal(value)
+            return Translation(_fitting(int(number.scaleb(places, _EXACT))), ALWAYS, scale_of(number))
+        case Case():
+            result = _converted(expr.otherwise, expr.type)
+            for test, branch in reversed(expr.branches):
+                result = _chosen(where(test, True), _converted(branch, expr.type), result)
+            return result
         case Call(args=(operand,)) if is_cast(expr):
-            return _rescaled(operand, expr.type)
-        case Call(args=(operand, other)) if expr.signature.name == "coalesce":
-            first, second = (formula_of(x) if is_float else _rescaled(x, expr.type) for x in (operand, other))
-            if isinstance(first, Operand) and first.if_null is None and isinstance(second, int | float):
-                return Operand(first.column, second)
-        case Case(((test, if_zero),), Call(args=(operand,)) as size) if size.signature.name == "abs":
-            # How a sum of quotients finds its display scale.
-            is_zero_test = (sides := equated(test)) and sides[0] == operand and constant_value(sides[1]) == 0
-            if is_zero_test and operand.type.name == "numeric" and _scale(operand.type) == scale:
-                return Arithmetic("size", formula_of(operand), _rescaled(if_zero, expr.type), _GREATEST)
-        case Call(args=(left, right)) if expr.signature.kind == "operator":
-            return _arithmetic(expr, left, right)
+            return _converted(operand, expr.type)
+        case Call():
+            return _call(expr)
     raise CannotSplitError
 
 
-def _arithmetic(call: Call, left: Expr, right: Expr) -> Arithmetic:
-    symbol: Any = call.signature.name
-    if symbol not in ("+", "-", "*"):
+def _call(call: Call) -> Translation:
+    name, type = call.signature.name, call.type
+    if name in ("coalesce", "greatest", "least"):
+        values = [_converted(each, type) for each in call.args]
+        if name == "coalesce":
+            return reduce(lambda rest, first: _chosen(first.is_known, first, rest), reversed(values))
+        _refuse_fallible_floats(call)
+        return reduce(partial(_extreme, name, type), values)
+    if not _is_number(type):
         raise CannotSplitError
-    if call.type.name == "float8":
-        if {left.type.name, right.type.name} != {"float8"}:
+    match name, call.args:
+        case "-", (left, right) if left.type.name == right.type.name == "date":
+            first, second = (translated(each) for each in call.args)
+            a, b = (operation("+", each.value, 0, _GREATEST_DAY) for each in (first, second))
+            return Translation(operation("-", a, b, _limit(type)), first.is_known | second.is_known)
+        case "+" | "-" | "*" | "/", (left, right):
+            return _arithmetic(name, left, right, type)
+        case "-" | "abs", (operand,) if type.name != "float8":
+            inner = _converted(operand, type)
+            a, b = (0, inner.value) if name == "-" else (inner.value, 0)
+            return inner._replace(value=operation(name, a, b, _limit(type)))
+        case "round", (operand, *rest) if type.decimal and not type.mixed_scale:
+            if [getattr(each, "value", None) for each in rest] in ([], [_places(type)]):
+                return _converted(operand, type)
+    raise CannotSplitError
+
+
+def _arithmetic(symbol: str, left: Expr, right: Expr, type: SqlType) -> Translation:
+    is_float = type.name == "float8"
+    if symbol == "/" and not is_float:
+        raise CannotSplitError
+    if symbol == "*" and not is_float:
+        if _places(left.type) + _places(right.type) != _places(type):
             raise CannotSplitError
-        return Arithmetic(symbol, formula_of(left), formula_of(right), None)
-    if symbol != "*":
-        return Arithmetic(symbol, _rescaled(left, call.type), _rescaled(right, call.type), _limit(call.type))
-    if _scale(left.type) + _scale(right.type) != _scale(call.type):
+        first, second = _converted(left, left.type), _converted(right, right.type)
+    else:
+        first, second = _converted(left, type), _converted(right, type)
+    value = operation(symbol, first.value, second.value, None if is_float else _limit(type))
+    return Translation(value, first.is_known | second.is_known, _shown(symbol, first.shown, second.shown))
+
+
+def _shown(symbol: str, first: Formula, second: Formula) -> Formula:
+    if isinstance(first, int) and isinstance(second, int):
+        return first + second if symbol == "*" else max(first, second)
+    if symbol == "*":
+        return operation("+", first, second)
+    return choice(_less(first, second), second, first)
+
+
+def _chosen(test: Truth, then: Translation, otherwise: Translation) -> Translation:
+    if otherwise.is_known == NEVER and otherwise.value == 0:
+        return then._replace(is_known=test | then.is_known)
+    if then.is_known == NEVER and then.value == 0:
+        return otherwise._replace(is_known=negation(test) | otherwise.is_known)
+    is_known = then.is_known & otherwise.is_known
+    first, second = then.is_known - is_known - test, otherwise.is_known - is_known
+    if first or second:
+        is_known |= either(test | first, negation(test) | second)
+    is_alike = then.shown == otherwise.shown
+    shown = then.shown if is_alike else choice(test, then.shown, otherwise.shown)
+    return Translation(choice(test, then.value, otherwise.value), is_known, shown)
+
+
+def _extreme(name: str, type: SqlType, held: Translation, other: Translation) -> Translation:
+    """NULLs are ignored, and of equal values the first is taken."""
+    a, b = (_comparable(each.value, type) for each in (held, other))
+    is_beyond = _less(a, b) if name == "greatest" else _less(b, a)
+    wins = other.is_known | (either(negation(held.is_known), is_beyond) if held.is_known else is_beyond)
+    is_known = held.is_known and other.is_known and either(held.is_known, other.is_known)
+    chosen = _chosen(wins, other._replace(is_known=ALWAYS), held._replace(is_known=ALWAYS))
+    return chosen._replace(is_known=is_known)
+
+
+def _converted(expr: Expr, type: SqlType) -> Translation:
+    """An expression as a value of another type, to whose last digit it is rounded."""
+    found, source = translated(expr), expr.type
+    if source.name == type.name != "numeric" and type.precision in (None, source.precision):
+        return found
+    if not (_is_number(source) and _is_number(type)) or source.name == "float8":
         raise CannotSplitError
-    return Arithmetic(symbol, formula_of(left), formula_of(right), _limit(call.type))
-
-
-def _rescaled(expr: Expr, type: SqlType) -> Formula:
-    if (places := _scale(type) - _scale(expr.type)) < 0:
+    if type.name == "float8":
+        divisor = _fitting(10 ** _places(source))
+        return found._replace(value=operation("float", found.value, divisor, _GREATEST_IN_DOUBLE))
+    if _places(type) < _places(source) and type.mixed_scale:
         raise CannotSplitError
-    formula, limit = formula_of(expr), _limit(type)
-    if isinstance(formula, int) and abs(formula) * 10**places <= limit:
-        return int(formula * 10**places)
-    if places == 0 and limit >= _limit(expr.type):
-        return formula
-    return Arithmetic("*", formula, _fitting(10**places), limit)
+    return found._replace(value=_rescaled(found.value, source, _places(type), _limit(type)))
 
 
-def _scale(type: SqlType) -> int:
-    if type.name in INTEGER_BITS:
+def _rescaled(value: Formula, source: SqlType, places: int, limit: int) -> Formula:
+    if (more := places - _places(source)) < 0:
+        return operation("round", value, _fitting(10**-more), limit)
+    if isinstance(value, int) and abs(value) * 10**more <= limit:
+        return int(value * 10**more)
+    if more == 0 and limit >= _limit(source):
+        return value
+    return operation("*", value, _fitting(10**more), limit)
+
+
+def where(expr: Expr, value: bool) -> Truth:
+    """Where a condition has this value, and so is not NULL."""
+    match expr:
+        case And() | Or():
+            terms = [where(each, value) for each in expr.terms]
+            return reduce(frozenset.union if isinstance(expr, And) == value else either, terms)
+        case Not():
+            return where(expr.operand, not value)
+        case Is(Column(name=name), None):
+            return negation(frozenset({Known(name)})) if value else frozenset({Known(name)})
+        case Is(operand, bool(tested)):
+            return where(operand, tested) if value else negation(where(operand, tested))
+        case InList(operand, items) if items:
+            terms = [_compared(operand, "=" if value else "<>", each) for each in items]
+            return reduce(either if value else frozenset.union, terms)
+        case Call() if is_comparison(expr):
+            return _compared(*comparison_of(expr, value))
+    return _compared(expr, "=", Constant(value, expr.type))
+
+
+def _compared(left: Expr, symbol: str, right: Expr) -> Truth:
+    _refuse_fallible_floats(left, right)
+    first, second = translated(left), translated(right)
+    if all(_is_number(each.type) and each.type.name != "float8" for each in (left, right)):
+        places = max(_places(left.type), _places(right.type))
+        a, b = (_rescaled(x.value, e.type, places, GREATEST) for x, e in ((first, left), (second, right)))
+    elif left.type.name == right.type.name:
+        a, b = (_comparable(each.value, left.type) for each in (first, second))
+    else:
+        raise CannotSplitError
+    if symbol in ("=", "<>"):
+        truth = frozenset({operation("=", a, b)})
+    else:
+        truth = _less(a, b) if symbol in ("<", ">=") else _less(b, a)
+    return (negation(truth) if symbol in ("<>", "<=", ">=") else truth) | first.is_known | second.is_known
+
+
+def _less(left: Formula, right: Formula) -> Truth:
+    return frozenset({operation("<", left, right)})
+
+
+def _comparable(value: Formula, type: SqlType) -> Formula:
+    return operation("rank", value) if type.name == "float8" else value
+
+
+def _refuse_fallible_floats(*compared: Expr) -> None:
+    """An overflow of doubles shows only in a sum, so a comparison would hide it."""
+    for node in (node for each in compared for node in walk(each)):
+        if type(node) is Call and node.type.name == "float8" and node.signature.kind == "operator":
+            raise CannotSplitError
+
+
+def _is_number(type: SqlType) -> bool:
+    return type.name in (*INTEGER_BITS, "numeric", "float8")
+
+
+def _places(type: SqlType) -> int:
+    if type.name in (*INTEGER_BITS, *MOMENTS, "bool", "float8"):
         return 0
-    if not (is_fixed(type) and type.decimal):
+    if not (type.name == "numeric" and type.decimal) or (type.scale or 0) < 0:
         raise CannotSplitError
     return type.decimal[1]
 
 
 def _limit(type: SqlType) -> int:
-    return int(min(10 ** type.decimal[0] if type.decimal else 2 ** (INTEGER_BITS[type.name] - 1), 2**63)) - 1
+    if type.decimal:
+        return int(min(10 ** (type.precision or type.decimal[0]) - 1, GREATEST))
+    return int(2 ** (INTEGER_BITS[type.name] - 1)) - 1
 
 
 def _fitting(value: int) -> int:
-    if abs(value) > _GREATEST:
+    if abs(value) > GREATEST:
         raise CannotSplitError
     return value

@@ -5,45 +5,52 @@ SELECT d.year, sum(f.x) FROM f JOIN d USING (k) WHERE f.kind = 'a' GROUP BY 1
     SELECT year, sum(x) FROM (f pre-aggregated to year, kind, x) WHERE kind = 'a' GROUP BY 1
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from math import prod
 from typing import Any
 
-from gateway.engine.conditions import MOMENTS
-from gateway.engine.plan import Formula, GroupKey, Lookup, Operand, Partial, Preaggregation, Top, column_name
+from gateway.engine.plan import Buckets, Formula, GroupKey, Lookup, Preaggregation, Top, column_name
 from gateway.planner.binder import resolve
+from gateway.planner.functions.rules import constant_value
 from gateway.planner.optimizer.conditions import equated, filtered, is_small
-from gateway.planner.optimizer.joins.formulas import formula_of
+from gateway.planner.optimizer.joins.formulas import translated, where
+from gateway.planner.optimizer.joins.measures import Measures
 from gateway.planner.optimizer.joins.order import order_joins
 from gateway.planner.optimizer.joins.stages import Stages
 from gateway.planner.optimizer.joins.stars import Dimension, StarJoin
 from gateway.planner.optimizer.joins.top_n import TopN
+from gateway.planner.optimizer.joins.truths import ALWAYS, Truth, as_formula, choice, negation
 from gateway.planner.optimizer.partials import CannotSplitError, Combiner, groups_exactly
 from gateway.planner.optimizer.pruning.comparisons import unchanged_column
 from gateway.planner.optimizer.pruning.monotone import INTEGER_BITS
 from gateway.planner.tree import (
     Aggregate,
     AggregateCall,
+    Call,
     Case,
     Column,
     Constant,
     Expr,
     Is,
+    Not,
     Project,
     Relation,
     Scan,
     Staged,
     Values,
 )
-from gateway.planner.walk import (
-    free_columns,
-    map_children,
-)
-from gateway.types.core import INT8, SqlType, numeric
+from gateway.planner.walk import free_columns, map_children, substitute
+from gateway.types.core import BOOL, INT4, INT8, SqlType
 
 _MOST_DIMENSION_ROWS = 500_000
 # Accumulators for so few groups cost next to nothing. More must be few beside the rows, and fit in memory.
 _FEW_GROUPS = 1 << 16
 _ROWS_PER_GROUP = 3
+# To group by columns with so few values costs less than to compute with them for each fact.
+_FEW_VALUES = 256
 _MOST_ACCUMULATORS = 1 << 22
 _JOIN_KEYS = frozenset({*INTEGER_BITS, "date"})
 _FACT_KEYS = frozenset({*_JOIN_KEYS, "bool", "text", "varchar", "bpchar"})
@@ -74,20 +81,36 @@ def _lookup(dimension: Dimension, staged: Staged) -> Lookup:
     )
 
 
+def _as_branches(expr: Expr) -> tuple[list[tuple[Expr, Expr]], Expr]:
+    """A condition, or a CASE and those in its ELSE, as one list of tests with their values, and the rest."""
+    if not isinstance(expr, Case):
+        return [(expr, Constant(True, BOOL)), (Not(expr), Constant(False, BOOL))], Constant(None, BOOL)
+    branches: list[tuple[Expr, Expr]] = []
+    while isinstance(expr, Case):
+        branches += expr.branches
+        expr = expr.otherwise
+    return branches, expr
+
+
 class _StarCombiner(Combiner):
     def __init__(self, star: StarJoin, stages: Stages) -> None:
         super().__init__(stages.new_ids)
         self._star = star
         self._stages = stages
         self._keys: dict[GroupKey, Column] = {}
-        self._partials: dict[Partial, Column] = {}
+        self._buckets: dict[Buckets, Column] = {}
+        self._filters: list[Buckets] = []
+        self._measures = Measures(
+            lambda type, name: Column(next(stages.new_ids), type, name),
+            partial(self._is_narrow, most=_FEW_GROUPS),
+        )
 
     def rewritten(self, aggregate: Aggregate, top: TopN | None) -> Relation:
         star = self._star
         if not star.fact.columns:
             raise CannotSplitError
         linking = [term for each in star.dimensions for term in self._link(each)]
-        terms = [self.key(term) for term in star.terms_besides(linking)]
+        terms = [self.key(term) for term in star.terms_besides(linking) if not self._drops_facts(term)]
         aggregate = star.inlined_aggregate(aggregate)
         answer = self.combine(aggregate, lambda: Values((), ()))
         assert isinstance(answer, Project) and isinstance(answer.input, Aggregate)
@@ -103,7 +126,7 @@ class _StarCombiner(Combiner):
         of a DISTINCT, that has no duplicates to remove.
         """
         dimensions = self._star.dimensions
-        own = {*self._keys.values(), *(column for each in dimensions for column in each.attributes.values())}
+        own = set(self._grouped_by())
         # An outer join's NULLs for no match would be a group apart from the NULLs that its table holds.
         is_exact = all(groups_exactly(x.type) for x in own) and all(x.join != "left" for x in dimensions)
         if not (own and is_exact) or regrouping.sets is not None or any(key.grain > 1 for key in self._keys):
@@ -118,30 +141,43 @@ class _StarCombiner(Combiner):
             return replace(regrouping, calls=tuple((calls | distinct).items()))
         return None
 
+    def _grouped_by(self) -> list[Column]:
+        attributes = (column for each in self._star.dimensions for column in each.attributes.values())
+        return [*attributes, *self._buckets.values(), *self._keys.values()]
+
     def _top(self, aggregate: Aggregate, top: TopN) -> Top | None:
+        keys = {column.id: expr for column, expr in aggregate.keys}
+        for computed in (substitute(each, keys) for each in top.computed):
+            if not self._is_of_facts(computed):
+                return None
+            try:
+                # To count it, the scan must show that it fails for no row.
+                self._measures.of("count", computed)
+            except CannotSplitError:
+                return None
         call = dict(aggregate.calls).get(top.column)
         if isinstance(call, AggregateCall) and call.signature.name in (*_OF_ONE_ROW, "count"):
-            partials = [*self._partials.values()]
+            partials = [*self._measures.columns.values()]
             if (column := unchanged_column(self.partial(call))) in partials:
                 return Top(partials.index(column), top.descending, top.rows)
         return None
 
     def _staged(self, is_final: bool, top: Top | None) -> Staged:
-        self._count()
+        self._measures.count()
+        measures = self._measures.columns
         stages, fact, dimensions = self._stages, self._star.fact, self._star.dimensions
         staged = stages.add_together([each.staged() for each in dimensions])
         if None not in staged:
-            lookups = tuple(map(_lookup, dimensions, filter(None, staged)))
+            lookups: list[Lookup | Buckets] = [*map(_lookup, dimensions, filter(None, staged))]
+            lookups += [*self._buckets, *self._filters]
             # Even where rows hardly merge, looking them up here is quicker than DuckDB's joins.
             groups = max(
                 int(stages.estimates.rows(fact)) // (1 if dimensions else _ROWS_PER_GROUP), _FEW_GROUPS
             )
-            groups = min(groups, _MOST_ACCUMULATORS // len(self._partials))
-            plan = Preaggregation(lookups, tuple(self._keys), tuple(self._partials), groups, is_final, top)
+            groups = min(groups, _MOST_ACCUMULATORS // len(measures))
+            plan = Preaggregation(tuple(lookups), tuple(self._keys), tuple(measures), groups, is_final, top)
             stages.preaggregations[fact.id] = plan
-            attributes = [column for each in dimensions for column in each.attributes.values()]
-            columns = (*attributes, *self._keys.values(), *self._partials.values())
-            if partials := stages.add(replace(fact, columns=columns)):
+            if partials := stages.add(replace(fact, columns=(*self._grouped_by(), *measures.values()))):
                 return partials
             del stages.preaggregations[fact.id]
         stages.withdraw(staged)
@@ -171,6 +207,8 @@ class _StarCombiner(Combiner):
             if expr.type.name not in _FACT_KEYS:
                 raise CannotSplitError
             return self._column(self._keys, GroupKey(expr.name, expr.type), expr.type, expr.name)
+        if (type(expr) is Case or expr.type.name == "bool") and (bucketed := self._bucketed(expr)):
+            return bucketed
         if grain := self._star.grain(expr):
             *unit, moment = expr.args
             floored = self._column(
@@ -185,58 +223,108 @@ class _StarCombiner(Combiner):
             raise CannotSplitError
         return map_children(expr, self.key)
 
+    def _bucketed(self, expr: Expr) -> Expr | None:
+        """A condition, or a CASE, by the number of the first of its tests that holds for a fact."""
+        branches, last = _as_branches(expr)
+        if prod(each.count for each in self._buckets) > _FEW_VALUES or self._is_narrow(expr):
+            return None
+        number: Formula = len(branches)
+        try:
+            for position, (test, _) in reversed([*enumerate(branches)]):
+                number = choice(self._where(test), position, number)
+        except CannotSplitError:
+            return None
+        column = self._column(self._buckets, Buckets(number, len(branches) + 1), INT4)
+        by_number = (
+            (resolve.operator("=", column, Constant(position, INT4)), self.key(value))
+            for position, (_, value) in enumerate(branches)
+        )
+        return Case(tuple(by_number), self.key(last), expr.type)
+
+    def _where(self, test: Expr) -> Truth:
+        if not (self._is_of_facts(test) and is_small(test)):
+            raise CannotSplitError
+        return where(test, True)
+
+    def _drops_facts(self, term: Expr) -> bool:
+        """Has the scan apply a condition, if it can."""
+        try:
+            self._filters.append(Buckets(as_formula(negation(self._where(term))), 1))
+        except CannotSplitError:
+            return False
+        return True
+
+    def _is_of_facts(self, expr: Expr) -> bool:
+        return bool(used := free_columns(expr)) and used <= self._star.fact_ids
+
+    def _is_narrow(self, *exprs: Expr, most: int = _FEW_VALUES) -> bool:
+        """Whether the fact's columns in the expressions are known to have few values between them."""
+        used = set().union(*map(free_columns, exprs))
+        columns = [each for each in self._star.fact.columns if each.id in used]
+        counts = [2 if x.type.name == "bool" else self._stages.estimates.distinct(x.id) for x in columns]
+        is_known = all(counts) and all(each.type.name in _FACT_KEYS for each in columns)
+        return is_known and prod(filter(None, counts)) <= most
+
     def partial(self, call: AggregateCall) -> Expr:
         name = call.signature.name
         if name not in ("count", "sum", "min", "max"):
             raise CannotSplitError
-        value = self._of(name, call.args[0], call.type) if call.args else self._count()
-        return (
-            Case(((self.key(call.filter), value),), Constant(None, call.type), call.type)
-            if call.filter
-            else value
-        )
+        operand = call.args[0] if call.args else Constant(1, INT8)
+        if call.filter:
+            operand = Case(((call.filter, operand),), Constant(None, operand.type), operand.type)
+        return self._of(name, operand, call.type)
 
     def _of(self, function: str, operand: Expr, type: SqlType) -> Expr:
         """The aggregate of `operand` over the facts that a pre-aggregated row stands for."""
-        used = free_columns(operand)
-        if used and used <= self._star.fact_ids and (partial := self._partial(function, operand)):
-            return resolve.coerce(partial, type)
+        # Many measures often test one column, and then it costs less to group by that.
+        is_pivot = isinstance(operand, Case) and self._is_narrow(*(test for test, _ in operand.branches))
+        if self._is_of_facts(operand) and not is_pivot:
+            with suppress(CannotSplitError):
+                return resolve.coerce(self._measures.of(function, operand), type)
         if isinstance(operand, Case):
             branches = tuple(
                 (self.key(test), self._of(function, each, type)) for test, each in operand.branches
             )
             return Case(branches, self._of(function, operand.otherwise, type), type)
-        if function != "count" and used & self._star.fact_ids:
-            raise CannotSplitError
-        value = self.key(operand)
+        if function != "count" and free_columns(operand) & self._star.fact_ids:
+            if function != "sum":
+                raise CannotSplitError
+            rows = ALWAYS.union(*(translated(each).is_known for each in self._summands(operand)))
+            return resolve.coerce(self._distributed(operand, rows), type)
+        value, count = self.key(operand), self._measures.count()
         if function == "count":
-            return Case(((Is(value, None), _NULL_COUNT),), self._count(), type)
+            is_certain = constant_value(value) is not None
+            return count if is_certain else Case(((Is(value, None), _NULL_COUNT),), count, type)
         if function == "sum":
-            value = resolve.operator(
-                "*", resolve.coerce(value, INT8 if type.name == "int8" else type), self._count()
-            )
+            value = resolve.operator("*", resolve.coerce(value, INT8 if type.name == "int8" else type), count)
         return resolve.coerce(value, type)
 
-    def _count(self) -> Column:
-        return self._column(self._partials, Partial("count", None, INT8), INT8, "count")
+    def _summands(self, expr: Expr) -> Iterator[Expr]:
+        """The parts over facts alone, of exact arithmetic that only adds them up and scales them."""
+        if self._is_of_facts(expr):
+            if not is_small(expr):
+                raise CannotSplitError
+            yield expr
+        elif free_columns(expr) & self._star.fact_ids:
+            if not (isinstance(expr, Call) and expr.type.decimal and expr.signature.name in ("+", "-", "*")):
+                raise CannotSplitError
+            if expr.signature.name == "*" and all(free_columns(x) & self._star.fact_ids for x in expr.args):
+                raise CannotSplitError
+            for each in expr.args:
+                yield from self._summands(each)
 
-    def _partial(self, function: str, operand: Expr) -> Column | None:
-        column, type = unchanged_column(operand), operand.type
-        formula: Formula
-        if column and (function == "count" or type.name in MOMENTS):
-            formula = Operand(column.name)
-        # The kernel compares machine integers, which does not order floats.
-        elif not is_small(operand) or (type.name == "float8" and function in ("min", "max")):
-            return None
-        else:
-            try:
-                formula = formula_of(operand)
-            except CannotSplitError:
-                return None
-        if function == "count" or (function == "sum" and type.name in INTEGER_BITS):
-            type = INT8
-        elif function == "sum" and type.decimal:
-            type = numeric(38, type.decimal[1], declared=False)
-        return self._column(
-            self._partials, Partial(function, formula, type), type, getattr(column, "name", "")
+    def _distributed(self, expr: Expr, rows: Truth) -> Expr:
+        """sum(f.x - f.y * d.z)  ->  sum(f.x) - sum(f.y) * d.z, over the `rows` that have both x and y."""
+        if self._is_of_facts(expr):
+            return self._measures.of("sum", expr, rows)
+        if not free_columns(expr) & self._star.fact_ids:
+            return resolve.operator("*", self.key(expr), self._measures.count(rows))
+        assert isinstance(expr, Call)
+        is_product = expr.signature.name == "*"
+        args = (
+            self.key(x)
+            if is_product and not free_columns(x) & self._star.fact_ids
+            else self._distributed(x, rows)
+            for x in expr.args
         )
+        return resolve.operator(expr.signature.name, *args)

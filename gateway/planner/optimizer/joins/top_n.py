@@ -39,11 +39,15 @@ _STRING_COST = 3
 
 
 class TopN(NamedTuple):
-    """Only the first `rows` by a column, and their ties, can be in the result."""
+    """Only the first `rows` by a column, and their ties, can be in the result.
+
+    The query has `computed` some values for the other rows too, and must still fail if one of those does.
+    """
 
     column: Column
     descending: bool
     rows: int
+    computed: tuple[Expr, ...]
 
 
 def _first_key(limit: Limit) -> tuple[Relation, SortKey, int, list[Expr]] | None:
@@ -62,12 +66,13 @@ def _first_key(limit: Limit) -> tuple[Relation, SortKey, int, list[Expr]] | None
 
 
 def top_groups(limit: Limit) -> tuple[Aggregate, TopN] | None:
-    """The aggregate whose first groups a limit wants, if no other group can raise an error on the way."""
+    """The aggregate whose first groups a limit wants."""
     match _first_key(limit), limit.input:
         case (Aggregate() as source, SortKey(Column() as column, descending), count, computed), Sort(_, keys):
             computed += [key.expr for key in keys]
-            if count > 0 and all(type(each) is Constant or unchanged_column(each) for each in computed):
-                return source, TopN(column, descending, count)
+            fallible = tuple(x for x in computed if not (type(x) is Constant or unchanged_column(x)))
+            if count > 0:
+                return source, TopN(column, descending, count, fallible)
     return None
 
 

@@ -1,0 +1,79 @@
+"""The totals that a scan keeps for each group, and the aggregates over facts that follow from them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
+
+from gateway.engine.plan import Arithmetic, Formula, Known, Partial
+from gateway.planner.binder import resolve
+from gateway.planner.functions.exact.numeric_aggregates import WITH_SCALE
+from gateway.planner.optimizer.conditions import is_small
+from gateway.planner.optimizer.joins.formulas import Translation, translated
+from gateway.planner.optimizer.joins.truths import ALWAYS, Truth, as_formula, operation
+from gateway.planner.optimizer.partials import CannotSplitError
+from gateway.planner.optimizer.pruning.comparisons import unchanged_column
+from gateway.planner.optimizer.pruning.monotone import INTEGER_BITS
+from gateway.planner.tree import Call, Column, Constant, Expr
+from gateway.types.core import INT4, INT8, SqlType, numeric
+from gateway.types.exact.numeric import size_of, type_of
+
+_LOW_BITS = 31
+
+
+class Measures:
+    """Its methods raise `CannotSplitError` for an operand that the kernel cannot compute."""
+
+    def __init__(self, new_column: Callable[[SqlType, str], Column], is_narrow: Callable[[Expr], bool]):
+        """`is_narrow` tells whether an expression's columns are known to have only a few values."""
+        self.columns: dict[Partial, Column] = {}
+        self._new_column, self._is_narrow = new_column, is_narrow
+
+    def count(self, rows: Truth = ALWAYS) -> Column:
+        return self._total("count", 1, INT8, rows, "count")
+
+    def of(self, function: str, operand: Expr, rows: Truth = ALWAYS) -> Expr:
+        """The count, sum, min or max of an expression over the facts, of which it takes only some `rows`."""
+        column, type = unchanged_column(operand), operand.type
+        name = column.name if column else ""
+        if column and function == "count":
+            return self._total(function, 1, INT8, rows | {Known(name)}, name)
+        # The kernel compares machine integers, which neither orders floats nor tells 1.0 from 1.00.
+        is_unordered = type.name == "float8" or type.mixed_scale
+        if not is_small(operand) or (is_unordered and function in ("min", "max")):
+            raise CannotSplitError
+        found = translated(operand)
+        found = found._replace(is_known=found.is_known | rows)
+        if function == "count" and type.name == "float8":
+            # Only a sum shows whether computing them fails.
+            self._total("sum", found.value, type, found.is_known, name)
+        if function == "sum" and type.name != "float8":
+            return self._exact_sum(found, operand, name)
+        return self._total(function, found.value, INT8 if function == "count" else type, found.is_known, name)
+
+    def _exact_sum(self, found: Translation, operand: Expr, name: str) -> Expr:
+        value, rows, shown = found
+        type = numeric(38, size_of(operand.type)[1], declared=False)
+        total: Expr
+        if _is_square(value) and not self._is_narrow(operand):
+            # A few million squares, as a deviation needs, can add up to more than 64 bits.
+            halves = operation(">>", value, _LOW_BITS), operation("&", value, 2**_LOW_BITS - 1)
+            high, low = (self._total("sum", each, type, rows, name) for each in halves)
+            unit = Constant(Decimal(2**_LOW_BITS), type_of(Decimal(2**_LOW_BITS)))
+            total = resolve.coerce(resolve.operator("+", resolve.operator("*", high, unit), low), type)
+        else:
+            total = self._total("sum", value, INT8 if operand.type.name in INTEGER_BITS else type, rows, name)
+        if not operand.type.mixed_scale:
+            return total
+        scale = Constant(shown, INT4) if isinstance(shown, int) else self._total("max", shown, INT4, rows, "")
+        return Call(WITH_SCALE, (total, scale), replace(type, mixed_scale=True))
+
+    def _total(self, function: str, value: Formula, type: SqlType, rows: Truth, name: str) -> Column:
+        known = {each for each in rows if isinstance(each, Known)}
+        partial = Partial(function, value, type, frozenset(x.column for x in known), as_formula(rows - known))
+        if partial not in self.columns:
+            self.columns[partial] = self._new_column(type, name)
+        return self.columns[partial]
+
+
+def _is_square(value: Formula) -> bool:
+    return isinstance(value, Arithmetic) and value.operator == "*" and value.left == value.right
