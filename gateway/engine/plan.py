@@ -158,11 +158,15 @@ class GroupKey:
 
 @dataclass(frozen=True, slots=True)
 class Top:
-    """Only the `count` groups with the least or the greatest value of one of the partials are wanted."""
+    """Only the `count` groups with the least or the greatest value of one of the partials are wanted.
+
+    If further keys decide among equal values, so are the `ties` with the last.
+    """
 
     partial: int
     descending: bool
     count: int
+    ties: bool
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ from gateway.planner.ids import Ids
 from gateway.planner.optimizer.partials import Split
 from gateway.planner.optimizer.pruning.partitions import distinct_scans
 from gateway.planner.optimizer.rollups import as_rollup, as_summary, innermost_aggregates
-from gateway.planner.optimizer.rules.aggregates import simplify_aggregates
+from gateway.planner.optimizer.rules.aggregates import group_distinct, simplify_aggregates
 from gateway.planner.optimizer.rules.columns import prune_columns
 from gateway.planner.optimizer.rules.constants import ConstantFolder, Evaluate
 from gateway.planner.optimizer.rules.ctes import filter_ctes, inline_cheap_ctes, share_aggregates
@@ -21,7 +21,7 @@ from gateway.planner.optimizer.rules.pushdown import push_down
 from gateway.planner.optimizer.rules.self_joins import simplify_self_joins
 from gateway.planner.scans import ScanRequest, derive_scans, filtered_scan, limited_scan, zone_margin
 from gateway.planner.slots import Slots
-from gateway.planner.tree import Aggregate, Constant, Expr, Filter, Relation, Scan, Subquery, With
+from gateway.planner.tree import Aggregate, Constant, Distinct, Expr, Filter, Relation, Scan, Subquery, With
 from gateway.planner.walk import walk
 from gateway.tables.source import Wanted
 
@@ -117,10 +117,12 @@ def _rewritten(relation: Relation, ids: Ids) -> Relation:
         relation = share_aggregates(relation, ids)
     if kinds[With] or kinds[Aggregate] > 1:
         relation = filter_ctes(relation)
-    relation = prune_columns(relation)
+    relation = prune_columns(group_distinct(relation) if kinds[Distinct] else relation)
     if kinds[Subquery]:
         relation = simplify_self_joins(relation)
-    deferred: Relation = defer_numerics(simplify_aggregates(relation, ids) if kinds[Aggregate] else relation)
+    if kinds[Aggregate] or kinds[Distinct]:
+        relation = simplify_aggregates(relation, ids)
+    deferred: Relation = defer_numerics(relation)
     return deferred
 
 

@@ -434,12 +434,28 @@ REWRITTEN = [
     + f"price + 99{' END' * 40}, "
     "count(*) FROM f GROUP BY 1",
     # Top-N.
+    "SELECT n FROM (SELECT huge, count(*) n FROM f GROUP BY 1 ORDER BY n DESC LIMIT 7 OFFSET 2) g",
+    "SELECT n FROM (SELECT serial, sum(qty) n FROM f GROUP BY 1 ORDER BY n NULLS FIRST LIMIT 5000) g",
+    "SELECT n FROM (SELECT serial, min(qty) n FROM f GROUP BY 1 ORDER BY n LIMIT 2500) g",
+    "SELECT count(*) FROM (SELECT serial FROM f GROUP BY 1 ORDER BY max(qty) FETCH FIRST 2 ROWS WITH TIES) g",
     "SELECT * FROM f ORDER BY huge LIMIT 5",
     "SELECT note, price FROM f ORDER BY qty DESC, serial LIMIT 5 OFFSET 3",
     "SELECT note, price FROM f ORDER BY qty DESC NULLS LAST, serial LIMIT 2000",
     "SELECT note FROM f ORDER BY qty NULLS FIRST, serial LIMIT 4000",
     "SELECT kind, sold FROM f WHERE serial % 50000 = 0 ORDER BY note LIMIT 9",
     "SELECT kind, sold FROM f ORDER BY note, serial LIMIT 9",
+    # DISTINCT, and medians.
+    "SELECT DISTINCT kind, paid, 1, qty > price FROM f",
+    "SELECT DISTINCT 1 FROM f WHERE qty > 99",
+    "SELECT DISTINCT region, shop, shop FROM f LEFT JOIN shops USING (shop) ORDER BY 2 DESC, 1 LIMIT 4",
+    "SELECT DISTINCT ON (kind) kind, serial FROM f ORDER BY kind, serial DESC",
+    "SELECT shop, (SELECT DISTINCT paid FROM f WHERE f.shop = s.shop AND paid) FROM shops s",
+    "SELECT serial / 9, percentile_cont(0.5) WITHIN GROUP (ORDER BY price / 7), "
+    "percentile_cont(0.5) WITHIN GROUP (ORDER BY weight / 3 DESC) FILTER (WHERE paid) "
+    "FROM f WHERE serial < 9000 GROUP BY 1",
+    "SELECT serial / 4, percentile_cont(0.5) WITHIN GROUP (ORDER BY "
+    "('{NaN,Infinity,-Infinity,1e308,-1e308,2}'::float8[])[abs(qty) % 7]) "
+    "FROM f WHERE serial < 2000 GROUP BY 1",
     # Correlated aggregates.
     "SELECT shop FROM shops s WHERE 0 = (SELECT count(*) FROM f WHERE f.shop = s.shop AND qty > 40)",
     "SELECT shop FROM shops s WHERE (SELECT coalesce(max(qty), 7) FROM f WHERE f.shop = s.shop) = 7",
@@ -543,6 +559,21 @@ def test_strings_of_every_length_are_grouped_and_compared_whole(tmp_path, shape)
                 for test, count in (("IN", matches), ("NOT IN", ROWS - counts[None] - matches)):
                     query = f"SELECT count(*) FROM t WHERE s {test} ({listed})"
                     assert connection.execute(query).fetchone() == (count,), query
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT DISTINCT region, kind FROM f JOIN shops USING (shop)",
+        "SELECT region, sum(coalesce(price, 0)) FROM f JOIN shops USING (shop) WHERE price > qty GROUP BY 1",
+        "SELECT CASE WHEN price < 0 THEN 'loss' ELSE 'gain' END, stddev(price) FROM f GROUP BY 1",
+        "SELECT sum(price * staff - qty) FROM f JOIN shops USING (shop)",
+    ],
+)
+def test_usual_charts_are_aggregated_in_the_scan(lake, query):
+    with lake.connect() as connection:
+        connection.execute("SET gateway.cache = off")
+        assert "aggregated while reading" in str(connection.execute(f"EXPLAIN ANALYZE {query}").fetchall())
 
 
 def test_explain_shows_a_computed_key_by_its_expression(lake):

@@ -182,7 +182,7 @@ class Accumulators:
         ]
 
     def _leading(self, top: Top, found: Positions) -> NDArray[np.intp] | None:
-        """Places among the `found`, or None for all. NULLs are kept, and so are ties with the last."""
+        """Places among the `found`, or None for all. NULLs are kept."""
         value, count = self._values[top.partial], self._counts[top.partial]
         values = self._merged(value, found)
         is_null = self._merged(count, found) == 0 if count not in (0, value) else np.False_
@@ -191,4 +191,6 @@ class Accumulators:
             return None
         rank = len(known) - top.count if top.descending else top.count - 1
         last = np.partition(known, rank)[rank]
-        return np.flatnonzero(is_null | (values >= last if top.descending else values <= last))
+        is_wanted = is_null | (values > last if top.descending else values < last)
+        is_wanted[np.flatnonzero(~is_null & (values == last))[: None if top.ties else top.count]] = True
+        return np.flatnonzero(is_wanted)

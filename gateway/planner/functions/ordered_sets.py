@@ -5,6 +5,7 @@ from functools import partial
 
 from gateway.engine.plan import fail
 from gateway.errors import NumericValueOutOfRange, UndefinedFunction
+from gateway.planner.functions.rules import constant_value
 from gateway.planner.functions.signature import Lowering, function
 from gateway.planner.tree import SortKey
 from gateway.types.core import FLOAT8, SqlType
@@ -26,7 +27,19 @@ def _continuous(call: Lowering, values: str, fraction: str) -> str:
     return call.let(f"({fraction} * (len({values}) - 1))", between)
 
 
+def _median(call: Lowering) -> str:
+    """The engine selects the two middle values several times quicker than it sorts them all."""
+    value = call.lower(call.order[-1].expr)
+    first, second = (call.aggregate("quantile_disc", value, x, ordered=False) for x in ("0.5", "-0.5"))
+    first, second = (second, first) if call.order[-1].descending else (first, second)
+    is_odd = f"{call.aggregate('count', value, ordered=False)} % 2 = 1"
+    return f"CASE WHEN {is_odd} THEN {first} ELSE {first} + ({second} - {first}) * 0.5e0 END"
+
+
 def _percentile(pick: Callable[[Lowering, str, str], str], call: Lowering) -> str:
+    if pick is _continuous and call.type == FLOAT8 and constant_value(call.args[0]) == 0.5:
+        return _median(call)
+
     def one(values: str, fraction: str) -> str:
         error = fail(NumericValueOutOfRange, "percentile value %s is not between 0 and 1", fraction)
         return (

@@ -113,6 +113,11 @@ _MEASURES = [
     *("string_agg(DISTINCT f.kind, ',')", "percentile_cont(0.9) WITHIN GROUP (ORDER BY f.weight)"),
     *("percentile_disc(0.5) WITHIN GROUP (ORDER BY f.span)", "sum(f.qty) FILTER (WHERE f.kind = <kind>)"),
     *("sum(CASE WHEN f.yr = <year> THEN f.price ELSE 0 END)", "sum(f.qty + 1)", "max(f.stamped + f.span)"),
+    *(
+        "sum(coalesce(f.price, 0))",
+        "count(*) FILTER (WHERE f.price > f.qty)",
+        "sum(greatest(f.price, f.qty))",
+    ),
     *(_SUMMARIES + _NUMBERS),
 ]
 

@@ -159,7 +159,7 @@ class _StarCombiner(Combiner):
         if isinstance(call, AggregateCall) and call.signature.name in (*_OF_ONE_ROW, "count"):
             partials = [*self._measures.columns.values()]
             if (column := unchanged_column(self.partial(call))) in partials:
-                return Top(partials.index(column), top.descending, top.rows)
+                return Top(partials.index(column), top.descending, top.rows, top.ties)
         return None
 
     def _staged(self, is_final: bool, top: Top | None) -> Staged:
@@ -234,7 +234,7 @@ class _StarCombiner(Combiner):
                 number = choice(self._where(test), position, number)
         except CannotSplitError:
             return None
-        column = self._column(self._buckets, Buckets(number, len(branches) + 1), INT4)
+        column = self._column(self._buckets, Buckets(number, len(branches) + 1), INT4, "branch")
         by_number = (
             (resolve.operator("=", column, Constant(position, INT4)), self.key(value))
             for position, (_, value) in enumerate(branches)

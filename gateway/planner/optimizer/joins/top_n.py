@@ -39,7 +39,7 @@ _STRING_COST = 3
 
 
 class TopN(NamedTuple):
-    """Only the first `rows` by a column, and their ties, can be in the result.
+    """Only the first `rows` by a column can be in the result, and their `ties` if more keys follow.
 
     The query has `computed` some values for the other rows too, and must still fail if one of those does.
     """
@@ -47,6 +47,7 @@ class TopN(NamedTuple):
     column: Column
     descending: bool
     rows: int
+    ties: bool
     computed: tuple[Expr, ...]
 
 
@@ -72,7 +73,7 @@ def top_groups(limit: Limit) -> tuple[Aggregate, TopN] | None:
             computed += [key.expr for key in keys]
             fallible = tuple(x for x in computed if not (type(x) is Constant or unchanged_column(x)))
             if count > 0:
-                return source, TopN(column, descending, count, fallible)
+                return source, TopN(column, descending, count, len(keys) > 1, fallible)
     return None
 
 

@@ -1,4 +1,4 @@
-"""Spares an aggregate the keys and the sums that follow from its others."""
+"""Spares an aggregate the keys and the sums that follow from its others, and makes a DISTINCT one too."""
 
 from collections import defaultdict
 
@@ -14,13 +14,14 @@ from gateway.planner.tree import (
     Case,
     Column,
     Constant,
+    Distinct,
     Expr,
     Is,
     Project,
     Relation,
     output_of,
 )
-from gateway.planner.walk import free_columns, is_movable, substitute, transform
+from gateway.planner.walk import free_columns, ids_of, is_movable, substitute, transform
 from gateway.types.core import INT8, numeric
 
 # Fewer sums cost less than the sum, count and extremes that would replace them.
@@ -41,6 +42,21 @@ def simplify_aggregates(relation: Relation, ids: Ids) -> Relation:
         return Project(Aggregate(node.input, keys, calls), items)
 
     return transform(relation, simplified)
+
+
+def group_distinct(relation: Relation) -> Relation:
+    """SELECT DISTINCT a, b  ->  SELECT a, b GROUP BY a, b, which a scan or a rollup can answer."""
+
+    def grouped(node: Relation) -> Relation:
+        match node:
+            case Distinct(Project(source, items), on) if items and {*on} == dict(items).keys():
+                # An aggregate's keys are columns of its own.
+                is_new = not ids_of(output_of(source)) & ids_of(dict(items))
+                if is_new and all(groups_exactly(column.type) and is_movable(x) for column, x in items):
+                    return Aggregate(source, items, ())
+        return node
+
+    return transform(relation, grouped)
 
 
 def _dependent_keys(aggregate: Aggregate) -> dict[Column, Expr]:
