@@ -568,6 +568,7 @@ def test_strings_of_every_length_are_grouped_and_compared_whole(tmp_path, shape)
         "SELECT region, sum(coalesce(price, 0)) FROM f JOIN shops USING (shop) WHERE price > qty GROUP BY 1",
         "SELECT CASE WHEN price < 0 THEN 'loss' ELSE 'gain' END, stddev(price) FROM f GROUP BY 1",
         "SELECT sum(price * staff - qty) FROM f JOIN shops USING (shop)",
+        "SELECT kind, avg(CASE WHEN qty = 0 THEN NULL ELSE price::float8 / qty END) FROM f GROUP BY 1",
     ],
 )
 def test_usual_charts_are_aggregated_in_the_scan(lake, query):

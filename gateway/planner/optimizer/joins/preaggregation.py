@@ -276,9 +276,7 @@ class _StarCombiner(Combiner):
 
     def _of(self, function: str, operand: Expr, type: SqlType) -> Expr:
         """The aggregate of `operand` over the facts that a pre-aggregated row stands for."""
-        # Many measures often test one column, and then it costs less to group by that.
-        is_pivot = isinstance(operand, Case) and self._is_narrow(*(test for test, _ in operand.branches))
-        if self._is_of_facts(operand) and not is_pivot:
+        if self._is_of_facts(operand) and not (isinstance(operand, Case) and self._is_pivot(operand)):
             with suppress(CannotSplitError):
                 return resolve.coerce(self._measures.of(function, operand), type)
         if isinstance(operand, Case):
@@ -298,6 +296,12 @@ class _StarCombiner(Combiner):
         if function == "sum":
             value = resolve.operator("*", resolve.coerce(value, INT8 if type.name == "int8" else type), count)
         return resolve.coerce(value, type)
+
+    def _is_pivot(self, case: Case) -> bool:
+        """Whether it picks values by other columns, which are cheaper to group by than to test each time."""
+        tests, values = zip(*case.branches, strict=True)
+        used = set().union(*map(free_columns, (*values, case.otherwise)))
+        return self._is_narrow(*tests) and not any(used & free_columns(each) for each in tests)
 
     def _summands(self, expr: Expr) -> Iterator[Expr]:
         """The parts over facts alone, of exact arithmetic that only adds them up and scales them."""
