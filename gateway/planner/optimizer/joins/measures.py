@@ -1,6 +1,6 @@
 """The totals that a scan keeps for each group, and the aggregates over facts that follow from them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from decimal import Decimal
 
@@ -8,6 +8,7 @@ from gateway.engine.plan import Arithmetic, Formula, Known, Partial
 from gateway.planner.binder import resolve
 from gateway.planner.functions.exact.numeric_aggregates import WITH_SCALE
 from gateway.planner.optimizer.conditions import is_small
+from gateway.planner.optimizer.joins.facts import Facts
 from gateway.planner.optimizer.joins.formulas import Translation, translated
 from gateway.planner.optimizer.joins.truths import ALWAYS, Truth, as_formula, operation
 from gateway.planner.optimizer.partials import CannotSplitError
@@ -18,15 +19,15 @@ from gateway.types.core import INT4, INT8, SqlType, numeric
 from gateway.types.exact.numeric import size_of, type_of
 
 _LOW_BITS = 31
+_SMALL_RANGE = 1 << 16
 
 
 class Measures:
     """Its methods raise `CannotSplitError` for an operand that the kernel cannot compute."""
 
-    def __init__(self, new_column: Callable[[SqlType, str], Column], is_narrow: Callable[[Expr], bool]):
-        """`is_narrow` tells whether an expression's columns are known to have only a few values."""
+    def __init__(self, facts: Facts, new_ids: Iterator[int]) -> None:
         self.columns: dict[Partial, Column] = {}
-        self._new_column, self._is_narrow = new_column, is_narrow
+        self._facts, self._new_ids = facts, new_ids
 
     def count(self, rows: Truth = ALWAYS) -> Column:
         return self._total("count", 1, INT8, rows, "count")
@@ -50,11 +51,43 @@ class Measures:
             return self._exact_sum(found, operand, name)
         return self._total(function, found.value, INT8 if function == "count" else type, found.is_known, name)
 
+    def distributed_sum(self, operand: Expr, key: Callable[[Expr], Expr]) -> Expr:
+        """sum(f.x - f.y * d.z)  ->  sum(f.x) - sum(f.y) * d.z, over the facts that have both x and y.
+
+        `key` rewrites the parts that have none of the fact's columns.
+        """
+        rows = ALWAYS.union(*(translated(each).is_known for each in self._summands(operand)))
+
+        def total(expr: Expr) -> Expr:
+            if self._facts.make_up(expr):
+                return self.of("sum", expr, rows)
+            if not self._facts.occur_in(expr):
+                return resolve.operator("*", key(expr), self.count(rows))
+            assert isinstance(expr, Call)
+            symbol = expr.signature.name
+            args = (total(x) if symbol != "*" or self._facts.occur_in(x) else key(x) for x in expr.args)
+            return resolve.operator(symbol, *args)
+
+        return total(operand)
+
+    def _summands(self, expr: Expr) -> Iterator[Expr]:
+        """The parts over facts alone, of exact arithmetic that only adds them up and scales them."""
+        if self._facts.make_up(expr) and is_small(expr):
+            yield expr
+        elif self._facts.occur_in(expr):
+            if self._facts.make_up(expr) or not (isinstance(expr, Call) and expr.type.decimal):
+                raise CannotSplitError
+            is_scaled = expr.signature.name == "*" and not all(map(self._facts.occur_in, expr.args))
+            if not (is_scaled or expr.signature.name in ("+", "-")):
+                raise CannotSplitError
+            for each in expr.args:
+                yield from self._summands(each)
+
     def _exact_sum(self, found: Translation, operand: Expr, name: str) -> Expr:
         value, rows, shown = found
         type = numeric(38, size_of(operand.type)[1], declared=False)
         total: Expr
-        if _is_square(value) and not self._is_narrow(operand):
+        if _is_square(value) and not self._facts.are_narrow_in(operand, most=_SMALL_RANGE):
             # A few million squares, as a deviation needs, can add up to more than 64 bits.
             halves = operation(">>", value, _LOW_BITS), operation("&", value, 2**_LOW_BITS - 1)
             high, low = (self._total("sum", each, type, rows, name) for each in halves)
@@ -71,7 +104,7 @@ class Measures:
         known = {each for each in rows if isinstance(each, Known)}
         partial = Partial(function, value, type, frozenset(x.column for x in known), as_formula(rows - known))
         if partial not in self.columns:
-            self.columns[partial] = self._new_column(type, name)
+            self.columns[partial] = Column(next(self._new_ids), type, name)
         return self.columns[partial]
 
 

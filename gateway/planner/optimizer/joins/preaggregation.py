@@ -5,37 +5,32 @@ SELECT d.year, sum(f.x) FROM f JOIN d USING (k) WHERE f.kind = 'a' GROUP BY 1
     SELECT year, sum(x) FROM (f pre-aggregated to year, kind, x) WHERE kind = 'a' GROUP BY 1
 """
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from math import prod
 from typing import Any
 
-from gateway.engine.plan import Buckets, Formula, GroupKey, Lookup, Preaggregation, Top, column_name
+from gateway.engine.plan import Buckets, GroupKey, Lookup, Preaggregation, Top, column_name
 from gateway.planner.binder import resolve
 from gateway.planner.functions.rules import constant_value
-from gateway.planner.optimizer.conditions import equated, filtered, is_small
-from gateway.planner.optimizer.joins.formulas import translated, where
+from gateway.planner.optimizer.conditions import equated, filtered
+from gateway.planner.optimizer.joins.buckets import Bucketing
+from gateway.planner.optimizer.joins.facts import KEY_TYPES, Facts
 from gateway.planner.optimizer.joins.measures import Measures
 from gateway.planner.optimizer.joins.order import order_joins
 from gateway.planner.optimizer.joins.stages import Stages
 from gateway.planner.optimizer.joins.stars import Dimension, StarJoin
 from gateway.planner.optimizer.joins.top_n import TopN
-from gateway.planner.optimizer.joins.truths import ALWAYS, Truth, as_formula, choice, negation
 from gateway.planner.optimizer.partials import CannotSplitError, Combiner, groups_exactly
 from gateway.planner.optimizer.pruning.comparisons import unchanged_column
 from gateway.planner.optimizer.pruning.monotone import INTEGER_BITS
 from gateway.planner.tree import (
     Aggregate,
     AggregateCall,
-    Call,
     Case,
     Column,
     Constant,
     Expr,
     Is,
-    Not,
     Project,
     Relation,
     Scan,
@@ -43,17 +38,14 @@ from gateway.planner.tree import (
     Values,
 )
 from gateway.planner.walk import free_columns, map_children, substitute
-from gateway.types.core import BOOL, INT4, INT8, SqlType
+from gateway.types.core import INT8, SqlType
 
 _MOST_DIMENSION_ROWS = 500_000
 # Accumulators for so few groups cost next to nothing. More must be few beside the rows, and fit in memory.
 _FEW_GROUPS = 1 << 16
 _ROWS_PER_GROUP = 3
-# To group by columns with so few values costs less than to compute with them for each fact.
-_FEW_VALUES = 256
 _MOST_ACCUMULATORS = 1 << 22
 _JOIN_KEYS = frozenset({*INTEGER_BITS, "date"})
-_FACT_KEYS = frozenset({*_JOIN_KEYS, "bool", "text", "varchar", "bpchar"})
 # Over one row, these give their operand.
 _OF_ONE_ROW = ("sum", "min", "max")
 _NULL_COUNT = Constant(0, INT8)
@@ -81,36 +73,22 @@ def _lookup(dimension: Dimension, staged: Staged) -> Lookup:
     )
 
 
-def _as_branches(expr: Expr) -> tuple[list[tuple[Expr, Expr]], Expr]:
-    """A condition, or a CASE and those in its ELSE, as one list of tests with their values, and the rest."""
-    if not isinstance(expr, Case):
-        return [(expr, Constant(True, BOOL)), (Not(expr), Constant(False, BOOL))], Constant(None, BOOL)
-    branches: list[tuple[Expr, Expr]] = []
-    while isinstance(expr, Case):
-        branches += expr.branches
-        expr = expr.otherwise
-    return branches, expr
-
-
 class _StarCombiner(Combiner):
     def __init__(self, star: StarJoin, stages: Stages) -> None:
         super().__init__(stages.new_ids)
         self._star = star
         self._stages = stages
+        self._facts = Facts(star.fact, stages.estimates)
         self._keys: dict[GroupKey, Column] = {}
-        self._buckets: dict[Buckets, Column] = {}
-        self._filters: list[Buckets] = []
-        self._measures = Measures(
-            lambda type, name: Column(next(stages.new_ids), type, name),
-            partial(self._is_narrow, most=_FEW_GROUPS),
-        )
+        self._buckets = Bucketing(self._facts, stages.new_ids)
+        self._measures = Measures(self._facts, stages.new_ids)
 
     def rewritten(self, aggregate: Aggregate, top: TopN | None) -> Relation:
         star = self._star
         if not star.fact.columns:
             raise CannotSplitError
         linking = [term for each in star.dimensions for term in self._link(each)]
-        terms = [self.key(term) for term in star.terms_besides(linking) if not self._drops_facts(term)]
+        terms = [self.key(term) for term in star.terms_besides(linking) if not self._buckets.filter_by(term)]
         aggregate = star.inlined_aggregate(aggregate)
         answer = self.combine(aggregate, lambda: Values((), ()))
         assert isinstance(answer, Project) and isinstance(answer.input, Aggregate)
@@ -143,12 +121,12 @@ class _StarCombiner(Combiner):
 
     def _grouped_by(self) -> list[Column]:
         attributes = (column for each in self._star.dimensions for column in each.attributes.values())
-        return [*attributes, *self._buckets.values(), *self._keys.values()]
+        return [*attributes, *self._buckets.columns.values(), *self._keys.values()]
 
     def _top(self, aggregate: Aggregate, top: TopN) -> Top | None:
         keys = {column.id: expr for column, expr in aggregate.keys}
         for computed in (substitute(each, keys) for each in top.computed):
-            if not self._is_of_facts(computed):
+            if not self._facts.make_up(computed):
                 return None
             try:
                 # To count it, the scan must show that it fails for no row.
@@ -169,7 +147,7 @@ class _StarCombiner(Combiner):
         staged = stages.add_together([each.staged() for each in dimensions])
         if None not in staged:
             lookups: list[Lookup | Buckets] = [*map(_lookup, dimensions, filter(None, staged))]
-            lookups += [*self._buckets, *self._filters]
+            lookups += [*self._buckets.columns, *self._buckets.filters]
             # Even where rows hardly merge, looking them up here is quicker than DuckDB's joins.
             groups = max(
                 int(stages.estimates.rows(fact)) // (1 if dimensions else _ROWS_PER_GROUP), _FEW_GROUPS
@@ -204,10 +182,11 @@ class _StarCombiner(Combiner):
         if not free_columns(expr):
             return expr
         if type(expr) is Column and expr.id in self._star.fact_ids:
-            if expr.type.name not in _FACT_KEYS:
+            if expr.type.name not in KEY_TYPES:
                 raise CannotSplitError
             return self._column(self._keys, GroupKey(expr.name, expr.type), expr.type, expr.name)
-        if (type(expr) is Case or expr.type.name == "bool") and (bucketed := self._bucketed(expr)):
+        has_tests = type(expr) is Case or expr.type.name == "bool"
+        if has_tests and (bucketed := self._buckets.by_branch(expr, self.key)):
             return bucketed
         if grain := self._star.grain(expr):
             *unit, moment = expr.args
@@ -223,48 +202,6 @@ class _StarCombiner(Combiner):
             raise CannotSplitError
         return map_children(expr, self.key)
 
-    def _bucketed(self, expr: Expr) -> Expr | None:
-        """A condition, or a CASE, by the number of the first of its tests that holds for a fact."""
-        branches, last = _as_branches(expr)
-        if prod(each.count for each in self._buckets) > _FEW_VALUES or self._is_narrow(expr):
-            return None
-        number: Formula = len(branches)
-        try:
-            for position, (test, _) in reversed([*enumerate(branches)]):
-                number = choice(self._where(test), position, number)
-        except CannotSplitError:
-            return None
-        column = self._column(self._buckets, Buckets(number, len(branches) + 1), INT4, "branch")
-        by_number = (
-            (resolve.operator("=", column, Constant(position, INT4)), self.key(value))
-            for position, (_, value) in enumerate(branches)
-        )
-        return Case(tuple(by_number), self.key(last), expr.type)
-
-    def _where(self, test: Expr) -> Truth:
-        if not (self._is_of_facts(test) and is_small(test)):
-            raise CannotSplitError
-        return where(test, True)
-
-    def _drops_facts(self, term: Expr) -> bool:
-        """Has the scan apply a condition, if it can."""
-        try:
-            self._filters.append(Buckets(as_formula(negation(self._where(term))), 1))
-        except CannotSplitError:
-            return False
-        return True
-
-    def _is_of_facts(self, expr: Expr) -> bool:
-        return bool(used := free_columns(expr)) and used <= self._star.fact_ids
-
-    def _is_narrow(self, *exprs: Expr, most: int = _FEW_VALUES) -> bool:
-        """Whether the fact's columns in the expressions are known to have few values between them."""
-        used = set().union(*map(free_columns, exprs))
-        columns = [each for each in self._star.fact.columns if each.id in used]
-        counts = [2 if x.type.name == "bool" else self._stages.estimates.distinct(x.id) for x in columns]
-        is_known = all(counts) and all(each.type.name in _FACT_KEYS for each in columns)
-        return is_known and prod(filter(None, counts)) <= most
-
     def partial(self, call: AggregateCall) -> Expr:
         name = call.signature.name
         if name not in ("count", "sum", "min", "max"):
@@ -276,7 +213,7 @@ class _StarCombiner(Combiner):
 
     def _of(self, function: str, operand: Expr, type: SqlType) -> Expr:
         """The aggregate of `operand` over the facts that a pre-aggregated row stands for."""
-        if self._is_of_facts(operand) and not (isinstance(operand, Case) and self._is_pivot(operand)):
+        if self._facts.make_up(operand) and not (isinstance(operand, Case) and self._is_pivot(operand)):
             with suppress(CannotSplitError):
                 return resolve.coerce(self._measures.of(function, operand), type)
         if isinstance(operand, Case):
@@ -284,11 +221,10 @@ class _StarCombiner(Combiner):
                 (self.key(test), self._of(function, each, type)) for test, each in operand.branches
             )
             return Case(branches, self._of(function, operand.otherwise, type), type)
-        if function != "count" and free_columns(operand) & self._star.fact_ids:
+        if function != "count" and self._facts.occur_in(operand):
             if function != "sum":
                 raise CannotSplitError
-            rows = ALWAYS.union(*(translated(each).is_known for each in self._summands(operand)))
-            return resolve.coerce(self._distributed(operand, rows), type)
+            return resolve.coerce(self._measures.distributed_sum(operand, self.key), type)
         value, count = self.key(operand), self._measures.count()
         if function == "count":
             is_certain = constant_value(value) is not None
@@ -301,34 +237,4 @@ class _StarCombiner(Combiner):
         """Whether it picks values by other columns, which are cheaper to group by than to test each time."""
         tests, values = zip(*case.branches, strict=True)
         used = set().union(*map(free_columns, (*values, case.otherwise)))
-        return self._is_narrow(*tests) and not any(used & free_columns(each) for each in tests)
-
-    def _summands(self, expr: Expr) -> Iterator[Expr]:
-        """The parts over facts alone, of exact arithmetic that only adds them up and scales them."""
-        if self._is_of_facts(expr):
-            if not is_small(expr):
-                raise CannotSplitError
-            yield expr
-        elif free_columns(expr) & self._star.fact_ids:
-            if not (isinstance(expr, Call) and expr.type.decimal and expr.signature.name in ("+", "-", "*")):
-                raise CannotSplitError
-            if expr.signature.name == "*" and all(free_columns(x) & self._star.fact_ids for x in expr.args):
-                raise CannotSplitError
-            for each in expr.args:
-                yield from self._summands(each)
-
-    def _distributed(self, expr: Expr, rows: Truth) -> Expr:
-        """sum(f.x - f.y * d.z)  ->  sum(f.x) - sum(f.y) * d.z, over the `rows` that have both x and y."""
-        if self._is_of_facts(expr):
-            return self._measures.of("sum", expr, rows)
-        if not free_columns(expr) & self._star.fact_ids:
-            return resolve.operator("*", self.key(expr), self._measures.count(rows))
-        assert isinstance(expr, Call)
-        is_product = expr.signature.name == "*"
-        args = (
-            self.key(x)
-            if is_product and not free_columns(x) & self._star.fact_ids
-            else self._distributed(x, rows)
-            for x in expr.args
-        )
-        return resolve.operator(expr.signature.name, *args)
+        return self._facts.are_narrow_in(*tests) and not any(used & free_columns(each) for each in tests)
