@@ -19,7 +19,7 @@ from gateway.native.memory import address_of, c_function, call, get64, put64
 _LOW_HALF = 0xFFFF_FFFF
 _WORTH_LANES = 4096
 # With fewer literals than this among 256 codes, libdeflate is quicker than the lanes.
-_LEAST_LITERALS = 228
+_LEAST_LITERALS = 16
 
 
 def _deflate(library: int, source: int, size: int, target: int, capacity: int) -> int:

@@ -1,7 +1,8 @@
 """The header of a DEFLATE block (RFC 1951), as the look-up tables that `inflate` decodes it with.
 
-The first table gives a literal or a length, and the second gives a length's distance. A third is the first
-with only its short literals, and 0 for every other code.
+The first table gives a literal or a length, and the second gives a length's distance. Two more tables serve
+a decoder without branches. One has the first's short literals, in an entry's last byte, and 0 for every other
+code. The other has 0 for those, the whole length for a short match, and LINK for the rest.
 """
 
 from gateway.native.memory import (
@@ -29,7 +30,8 @@ _LITERALS, _DISTANCES = range(2)
 # Offsets in the work area.
 FIRSTS = 0
 SHORT_LITERALS = FIRSTS + 4 * (2**FIRST_BITS + _LINKS * 2 ** (_MAX_BITS - FIRST_BITS))
-DISTANCES = SHORT_LITERALS + 4 * 2**FIRST_BITS
+SHORT_MATCHES = SHORT_LITERALS + 4 * 2**FIRST_BITS
+DISTANCES = SHORT_MATCHES + 4 * (2**FIRST_BITS + MATCH)
 _LENGTHS = DISTANCES + 4 * (2**DISTANCE_BITS + 16 * 2 ** (_MAX_BITS - DISTANCE_BITS))
 _ENDS = _LENGTHS + 512
 _BY_LENGTH = _ENDS + 128
@@ -48,6 +50,12 @@ def look_up(table: int, bits: int, word: int) -> int:
     if rarely(entry & LINK):
         entry = get32(table, (entry >> 16 & 0x7FFF) + (word >> bits & (1 << _MAX_BITS - bits) - 1))
     return entry
+
+
+@inlined
+def value_of(entry: int, word: int) -> int:
+    """The length or the distance, with the extra bits that follow its code in the word."""
+    return (entry >> 16) + ((word & (1 << (entry & 31)) - 1) >> (entry >> CODE_SHIFT & 15))
 
 
 @inlined
@@ -118,7 +126,14 @@ def _build_all(work: int, first_count: int, distance_count: int) -> int:
         return 0
     for index in range(1 << FIRST_BITS):
         entry = get32(work + FIRSTS, index)
-        put32(work + SHORT_LITERALS, index, entry if entry & LITERAL else 0)
+        is_short = (entry & MATCH != 0) & (entry & 63 <= FIRST_BITS)
+        match = value_of(entry, index) << 16 | entry & (MATCH | 63) if is_short else LINK
+        put32(
+            work + SHORT_LITERALS, index, entry >> 16 << 24 | entry & (LITERAL | 63) if entry & LITERAL else 0
+        )
+        put32(work + SHORT_MATCHES, index, 0 if entry & LITERAL else match)
+    for index in range(MATCH):
+        put32(work + DISTANCES - 4 * MATCH, index, 0)
     return _build(work, work + DISTANCES, DISTANCE_BITS, _DISTANCES, lengths + first_count, distance_count)
 
 
@@ -132,11 +147,8 @@ def fixed_tables(work: int) -> int:
 
 
 @kernel
-def read_tables(work: int, source: int, position: int, least_share: int) -> int:
-    """Of a block with its own codes. Returns the position of its data.
-
-    Or else -1, if they are not valid, or if their lengths say that under `least_share` of 256 are literals.
-    """
+def read_tables(work: int, source: int, position: int) -> int:
+    """Of a block with its own codes. Returns the position of its data, or -1 if they are not valid."""
     lengths, word = work + _LENGTHS, peek(source, position)
     first_count, distance_count, given = (word & 31) + 257, (word >> 5 & 31) + 1, (word >> 10 & 15) + 4
     for index in range(19):
@@ -160,10 +172,14 @@ def read_tables(work: int, source: int, position: int, least_share: int) -> int:
         while times:
             put8(lengths, filled, length)
             filled, times = filled + 1, times - 1
-    share = 0
-    for symbol in range(256):
-        share += 1 << _MAX_BITS >> get8(lengths, symbol) & (1 << _MAX_BITS) - 1
-    if share >> _MAX_BITS - 8 < least_share:
-        return -1
     is_valid = filled == first_count + distance_count and _build_all(work, first_count, distance_count)
     return position if is_valid else -1
+
+
+@inlined
+def literal_share(work: int) -> int:
+    """How many of 256 codes in the block are literals, going by the lengths of the codes."""
+    share = 0
+    for symbol in range(256):
+        share += 1 << _MAX_BITS >> get8(work + _LENGTHS, symbol) & (1 << _MAX_BITS) - 1
+    return share >> _MAX_BITS - 8
