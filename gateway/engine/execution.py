@@ -4,7 +4,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -17,7 +17,7 @@ from gateway.engine.computed import Computer
 from gateway.engine.conditions import Among, Condition, can_test
 from gateway.engine.duck import Duck
 from gateway.engine.joining import long_run_rows
-from gateway.engine.plan import KeyFilter, Plan, ScanInput, UnsuitablePlanError, ValueFilter
+from gateway.engine.plan import KeyFilter, Plan, Preaggregation, ScanInput, UnsuitablePlanError, ValueFilter
 from gateway.engine.pressure import MemoryPressure
 from gateway.engine.reading import Reading, Task, schema_of
 from gateway.engine.results import OpenResults
@@ -190,7 +190,8 @@ class Execution:
         engine, staged = self.engine, self.staged
 
         def begin() -> tuple[Iterator[Task], Reading]:
-            aggregator = _aggregator(scan, staged, engine)
+            plan = scan.preaggregation
+            aggregator = partial(_aggregator, plan, staged, engine) if plan else None
             reading = Reading(
                 scan, schema, context, columns, selector, aggregator, engine.threads, engine.long_rows
             )
@@ -218,13 +219,11 @@ class Execution:
         return Among(filter.column, known[1])
 
 
-def _aggregator(scan: ScanInput, staged: Mapping[int, pa.Table], engine: Engine) -> "Preaggregator | None":
-    if scan.preaggregation is None:
-        return None
+def _aggregator(plan: Preaggregation, staged: Mapping[int, pa.Table], engine: Engine) -> "Preaggregator":
     # Imported here, since Numba takes longer to load than most commands take to run.
     from gateway.engine.preaggregation.aggregator import Preaggregator
 
-    return Preaggregator(scan.preaggregation, staged, engine.threads, engine.hash_tables)
+    return Preaggregator(plan, staged, engine.threads, engine.hash_tables)
 
 
 def _selector(conditions: list[Condition], types: Mapping[str, SqlType]) -> "Selector | None":

@@ -17,6 +17,10 @@ SCAN_MARK = "\0"
 STATEMENT = f"{SCAN_MARK}statement{SCAN_MARK}"
 # The most bytes that one function's results may take for one batch of rows.
 VALUE_BYTES = f"{SCAN_MARK}bytes{SCAN_MARK}"
+# The range of the integers that compiled code computes with.
+LEAST, GREATEST = -(2**63), 2**63 - 1
+# The decimals of a `Quotient` come in so many limbs, each of so many digits.
+QUOTIENT_LIMBS, LIMB_DIGITS = 4, 8
 
 
 class UnsuitablePlanError(Exception):
@@ -102,11 +106,29 @@ class Arithmetic:
     """An operation on integers whose result must stay within `limit`, or with no limit on doubles.
 
     Comparisons give 1 or 0. `float` turns the left into a double and divides it by the right, and its limit
-    is on the left. `round` divides too, and rounds halves away from zero. `abs` and `rank` ignore the right,
-    and `rank` gives an integer that sorts as the left, a double, does.
+    is on the left. `round`, `floor` and `trunc` divide by a positive constant, and round as SQL's functions
+    of those names do. The last three ignore the right. `rank` gives an integer that sorts as the left, a
+    double, does. `whole` rounds a double down to an integer, and gives the greatest if it cannot.
     """
 
-    operator: Literal["+", "-", "*", "/", "<", "=", "&", "|", ">>", "abs", "round", "float", "rank"]
+    operator: Literal[
+        "+",
+        "-",
+        "*",
+        "/",
+        "<",
+        "=",
+        "&",
+        "|",
+        ">>",
+        "float",
+        "round",
+        "floor",
+        "trunc",
+        "abs",
+        "rank",
+        "whole",
+    ]
     left: "Formula"
     right: "Formula"
     limit: int | None
@@ -119,7 +141,31 @@ class Choice:
     otherwise: "Formula"
 
 
-Formula: TypeAlias = Operand | Known | Arithmetic | Choice | int | float
+@dataclass(frozen=True, slots=True)
+class Quotient:
+    """A quotient of numerics, with the digits that PostgreSQL gives it, and at least `least_scale` decimals.
+
+    Both operands have at most 15 digits, of which `places` times four are decimals.
+    """
+
+    dividend: "Formula"
+    divisor: "Formula"
+    least_scale: "Formula"
+    places: int
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """By its position: a quotient's whole part, one of its limbs, or its display scale.
+
+    It is always the whole formula of a `Partial`.
+    """
+
+    quotient: Quotient
+    position: int
+
+
+Formula: TypeAlias = Operand | Known | Arithmetic | Choice | Part | int | float
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,11 +195,15 @@ class Buckets:
 
 @dataclass(frozen=True, slots=True)
 class GroupKey:
-    """A column, rounded down to a multiple of `grain`."""
+    """A column, rounded down to a multiple of `grain`.
+
+    One with a `formula` is computed from others. The least integer stands for its NULL.
+    """
 
     column: str
     type: SqlType
     grain: int = 1
+    formula: Formula | None = None
 
 
 @dataclass(frozen=True, slots=True)

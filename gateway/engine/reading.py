@@ -1,5 +1,6 @@
 """One pass over a scan: each piece's rows, from the cache or from storage, filtered and ready for DuckDB."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, repeat
@@ -65,7 +66,7 @@ class Reading:
         context: ReadContext,
         cache: ColumnCache | None,
         selector: "Selector | None",
-        aggregator: "Preaggregator | None",
+        make_aggregator: "Callable[[], Preaggregator] | None",
         threads: int,
         long_rows: int,
     ) -> None:
@@ -79,12 +80,16 @@ class Reading:
         self._context = context
         self._cache = cache
         self._selector = selector
-        self._aggregator = aggregator
+        self._make_aggregator, self._aggregates = make_aggregator, make_aggregator is not None
+        self._made: Preaggregator | None = None
+        self._making = threading.Lock()
         self._started_at = time.perf_counter()
 
     def tasks(self, snapshot: Snapshot, predicate: Callable[[], Predicate]) -> Iterator[Task]:
         """The scan's work, in the order of its rows. It asks for the predicate only to spare reads."""
         cache, columns = self._cache, self._columns
+        if self._aggregates:
+            yield self._preparation(), False
         if (pieces := self._all_held(snapshot, predicate)) is not None:
             yield from self._held(pieces)
             return
@@ -99,13 +104,24 @@ class Reading:
                 # Filling the cache would read all of a piece of which a LIMIT wants little.
                 yield self._read(piece, key if self._scan.row_limit is None or self._selector else None), True
 
+    def _preparation(self) -> Batches:
+        """Work with no rows. The scan's own thread does it while others read and filter the first pieces."""
+        self._aggregator()
+        yield from ()
+
+    def _aggregator(self) -> "Preaggregator":
+        assert self._make_aggregator
+        with self._making:
+            self._made = self._made or self._make_aggregator()
+            return self._made
+
     def _placed(self, snapshot: Snapshot) -> Iterator[Placed]:
         pieces, cache = snapshot.pieces(self._columns, self._predicate), self._cache
         if self._context.stops_early:
             return apart(pieces)
         cached = cache.runs if cache and self._context.use_cache else None
         # Only an aggregate is done with a run once it is read. Any other scan holds several in its queue.
-        long_rows = self._long_rows if self._aggregator and self._columns else 0
+        long_rows = self._long_rows if self._aggregates and self._columns else 0
         return Joiner(snapshot, self._columns, cached, long_rows, self._threads).joined(pieces)
 
     def _all_held(self, snapshot: Snapshot, predicate: Callable[[], Predicate]) -> list[_HeldPiece] | None:
@@ -133,7 +149,7 @@ class Reading:
             pieces = [x for x in pieces if _length(x.vectors) and not selector.rules_out(x.vectors)]
         rows = sum(_length(each.vectors) for each in pieces)
         self._context.count(stripes_cached=sum(each.stripes for each in pieces), rows_read=rows)
-        is_work = bool(self._selector or self._aggregator) and rows > _WORTH_A_THREAD
+        is_work = bool(self._selector or self._aggregates) and rows > _WORTH_A_THREAD
         shares = self._threads * -(-rows // (self._threads * _TASK_ROWS)) if is_work else 1
         size, is_long = max(rows // shares, _WORTH_A_THREAD // 2), shares > _FEW_TURNS * self._threads
         for share in _shared_out([each.vectors for each in pieces], size, size if is_long else size // 4):
@@ -141,7 +157,7 @@ class Reading:
 
     def rest(self) -> Iterator[list[Task]]:
         """The work that is left when every piece has been read. One round must end before the next begins."""
-        for parts in self._aggregator.finish() if self._aggregator else ():
+        for parts in self._aggregator().finish() if self._aggregates else ():
             yield [(map(self._batch, part), len(parts) > 1) for part in parts]
 
     def _read(self, piece: Piece, key: PieceKey | None) -> Batches:
@@ -158,7 +174,7 @@ class Reading:
         for batch in piece.read(columns, self._predicate):
             self._context.cancellation.check()
             self._context.count(rows_read=batch.num_rows)
-            if self._selector or self._aggregator:
+            if self._selector or self._aggregates:
                 from gateway.engine.vectors import Vector
 
                 vectors = dict(zip(columns, map(Vector, batch.columns), strict=True))
@@ -169,8 +185,8 @@ class Reading:
     def _processed(self, vectors: Mapping[str, "Vector"], count: int) -> Batches:
         rows = self._selector.rows(vectors, count) if self._selector and count else None
         kept = count if rows is None else len(rows)
-        if kept and self._aggregator:
-            yield from map(self._batch, self._aggregator.add(vectors, rows, kept))
+        if kept and self._aggregates:
+            yield from map(self._batch, self._aggregator().add(vectors, rows, kept))
         elif kept:
             arrays = [vectors[name].array for name in self._given]
             yield from self._sliced(arrays, count) if rows is None else self._gathered(arrays, rows)

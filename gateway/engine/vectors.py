@@ -8,9 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from gateway.engine.plan import GREATEST, LEAST
 from gateway.native.memory import (
     address_of,
     allocate,
+    copied,
     get8,
     get32,
     get64,
@@ -27,7 +29,6 @@ from gateway.predicates.selection import among_short, positions
 
 # Kernels work on this many rows at a time, so that what they compute stays in the CPU's first cache.
 BLOCK_ROWS = 2048
-LEAST, GREATEST = -(2**63), 2**63 - 1
 _SAMPLED_ROWS = 2048
 # Shares of a sample: the most distinct values that are worth a dictionary, and what makes one value usual.
 _MOST_DISTINCT, _USUAL = 0.6, 0.6
@@ -179,6 +180,31 @@ def encoded(array: pa.Array) -> pa.DictionaryArray | None:
     if array.type == pa.string() and not array.null_count and counts[most].as_py() > _SAMPLED_ROWS * _USUAL:
         return _encoded_around(array, values[most : most + 1])
     return array.dictionary_encode()
+
+
+@kernel
+def _number_runs(values: int, width: int, count: int, codes: int, entries: int) -> int:
+    """Returns the number of runs of equal values, or 0 if the values do not ascend."""
+    code, last = 0, value_at(values, width, 0)
+    for row in range(count):
+        value = value_at(values, width, row)
+        if value < last:
+            return 0
+        code, last = code + int(value > last), value
+        put32(codes, row, code)
+        put64(entries, code, value)
+    return code + 1
+
+
+def encoded_by_runs(vector: "Vector") -> pa.DictionaryArray | None:
+    """The `numbers` with a dictionary of 64 bits, if they are sorted and none is NULL."""
+    values, width, validity, _ = vector.operand
+    if validity or not len(vector):
+        return None
+    codes, entries = allocate(len(vector), np.int32), allocate(len(vector), np.int64)
+    if not (runs := _number_runs(values, width, len(vector), address_of(codes), address_of(entries))):
+        return None
+    return pa.DictionaryArray.from_arrays(codes, copied(entries[:runs]), safe=False)
 
 
 def _encoded_around(strings: pa.Array, usual: pa.Array) -> pa.DictionaryArray:

@@ -33,11 +33,13 @@ TABLES = {
         "weight": "double precision",
         "note": "text",
         "sold": "timestamp",
+        "ticket": "bigint",
     },
     "shops": {"shop": "integer", "region": "char(5)", "staff": "integer"},
     "days": {"day": "date", "season": "text"},
     "items": {"item": "integer", "version": "integer", "colour": "text"},
     "twins": {"shop": "integer", "label": "text"},
+    "claims": {"ticket": "bigint", "reason": "text"},
 }
 JOINS = {
     "shops s ON s.shop = f.shop": (
@@ -53,6 +55,7 @@ JOINS = {
         ["i.colour = 'red'"],
     ),
     "twins t ON t.shop = f.shop": (["t.label"], ["t.label = 'x'"]),
+    "claims c ON c.ticket = f.ticket": (["c.reason"], ["c.reason = 'late'"]),
 }
 KEYS = [
     "f.kind",
@@ -135,6 +138,7 @@ def make_tables(rng):
             "weight": some(rng.integers(-99, 99, ROWS) / 4),
             "note": some([f"n{n:x}é_{n % 7}" for n in rng.integers(0, 2**24, ROWS)]),
             "sold": some(rng.integers(-(10**11), 10**11, ROWS), pa.timestamp("us")),
+            "ticket": np.arange(ROWS) // 7 * 2**45 - 2**58,
         },
         # Shop 20 has no sales, so nothing may divide by its staff.
         "shops": {
@@ -147,6 +151,10 @@ def make_tables(rng):
             "item": np.arange(60) // 3 + 2,
             "version": np.arange(60) % 3 + 1,
             "colour": rng.choice(["red", "tan"], 60),
+        },
+        "claims": {
+            "ticket": [-(2**63), 2**63 - 9, None, *(n * 5 * 2**45 - 2**58 for n in range(2000))],
+            "reason": some(rng.choice(["late", "torn"], 2003)),
         },
         "twins": {"shop": [1, 1, 2, None], "label": ["x", "y", "x", "x"]},
     }
@@ -218,7 +226,25 @@ def number(rng, kind, depth):
     if kind == "float":
         return rng.choice([*forms, f"({a} / nullif(abs(version - 1) * 2, 0))"])
     rounded = [f"round({a}::numeric(12,3), {rng.randint(0, 4)})", f"({a})::int", f"({a})::numeric(12,1)"]
-    return rng.choice([*forms, f"abs({a})", f"(- {a})", rng.choice(rounded), f"nullif(price, {b})"])
+    rounding, divisor = rng.choice(["floor", "ceil", "trunc", "round"]), rng.choice(["2", "0.3", "12.5", "7"])
+    rounded += [f"{rounding}(({a})::numeric(12,3){each})" for each in ("", f" / {divisor}")]
+    rounded += [f"round(price / {divisor}, 3)", f"(({a})::int {rng.choice('/%')} {rng.choice([1, 7, 1000])})"]
+    return rng.choice([*forms, f"abs({a})", f"(- {a})", *rng.sample(rounded, 3), f"nullif(price, {b})"])
+
+
+def quotient(rng):
+    dividend, divisor = (
+        f"({number(rng, 'exact', rng.randrange(2))})::numeric(14,{n})" for n in rng.choices(range(6), k=2)
+    )
+    dividend = rng.choice([dividend, dividend, "coalesce(price, 0)", "serial * 1e5", "price * 0.00001"])
+    guarded = f"{dividend} / nullif({divisor}, 0)"
+    return rng.choice(
+        [
+            *(guarded, guarded, f"{guarded} * 100", f"{guarded} - price / 7 + 1", f"{dividend} / {divisor}"),
+            f"{dividend} / (serial * 1000 + 1)",
+            f"CASE WHEN {divisor} = 0 THEN NULL ELSE {dividend} / {divisor} END",
+        ]
+    )
 
 
 def truth(rng, depth):
@@ -253,11 +279,17 @@ def formula_query(rng):
                 f"sum(price - {value}::numeric(14,3) * (s.staff * 0.5) + s.staff)",
                 f"sum({value} * CASE WHEN s.staff = 1 THEN 0.25 ELSE 2 END)",
                 "stddev(price), var_pop(serial)",
+                *(f"{name}({quotient(rng)})" for name in ("sum", "sum", "avg", "count")),
             ]
         return rng.choice(forms)
 
     bands = f"CASE WHEN {truth(rng, 1)} THEN 'x' ELSE CASE WHEN {truth(rng, 0)} THEN kind END END"
-    keys = rng.sample(["s.region", "kind", "serial", truth(rng, 1), bands], rng.randint(0, 2))
+    bins = [
+        f"({number(rng, 'exact', 1)})::numeric(14,3)",
+        f"floor({number(rng, 'float', 1)} / 3) + 0",
+        "price",
+    ]
+    keys = rng.sample(["s.region", "kind", "serial", truth(rng, 1), bands, *bins], rng.randint(0, 2))
     query = f"SELECT {', '.join([*keys, measure(), measure()])} FROM f JOIN shops s USING (shop)"
     query += f" WHERE {rng.choice(['true', truth(rng, 2)])}" + " AND qty > 40" * ("serial" in keys)
     return query + f" GROUP BY {', '.join(map(str, range(1, len(keys) + 1)))}" * bool(keys)
@@ -278,12 +310,12 @@ def test_formulas_give_postgres_answers(lake, postgres, cache):
     assert in_scans > rounds * 0.6
 
 
-MANY_KEYS = ["note", "huge", "serial", "serial / 3", "kind", "paid", "qty", "day", "s.region"]
+MANY_KEYS = ["note", "huge", "serial", "ticket", "serial / 3", "kind", "paid", "qty", "day", "s.region"]
 TOTALS = ["count(*)", "count(qty)", "sum(qty)", "sum(price)", "sum(weight)", "min(price)", "max(sold)"]
 
 
 def many_groups_query(rng):
-    keys = ", ".join(dict.fromkeys([rng.choice(MANY_KEYS[:3]), *rng.sample(MANY_KEYS, rng.randint(0, 2))]))
+    keys = ", ".join(dict.fromkeys([rng.choice(MANY_KEYS[:4]), *rng.sample(MANY_KEYS, rng.randint(0, 2))]))
     source = f"f {rng.choice(['INNER', 'LEFT'])} JOIN shops s USING (shop)" if "s.region" in keys else "f"
     source += rng.choice(["", " WHERE paid", " WHERE qty > -45"])
     first, second = rng.sample(TOTALS, 2)
@@ -308,6 +340,37 @@ def test_many_groups_give_postgres_answers(lake, postgres, cache):
             assert raw_rows(connection, query) == raw_rows(postgres, query), query
             in_scans += "while reading" in str(connection.execute(f"EXPLAIN ANALYZE {query}").fetchall())
     assert in_scans > 20
+
+
+@pytest.mark.parametrize("cache", ["off", "columns"])
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT kind, sum(price / nullif(qty, 0)), avg(price / nullif(qty, 0) * 100) FROM f GROUP BY 1",
+        "SELECT sum(CASE WHEN qty = 0 THEN NULL ELSE price / qty END) FROM f",
+        "SELECT floor(price / 0.5) * 0.5, floor(serial::float8 / 1000), count(*) FROM f GROUP BY 1, 2",
+        "SELECT reason, sum(qty) FROM f LEFT JOIN claims USING (ticket) GROUP BY 1",
+        "SELECT ticket, count(*), sum(price), min(qty) FROM f GROUP BY 1",
+        "SELECT ticket, sum(qty) FROM f WHERE paid GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 5",
+    ],
+)
+def test_the_scan_takes_quotients_bins_and_wide_keys(lake, postgres, cache, query):
+    with lake.connect() as connection:
+        connection.execute(f"SET gateway.cache = {cache}")
+        assert raw_rows(connection, query) == raw_rows(postgres, query)
+        assert "aggregated while" in str(connection.execute(f"EXPLAIN ANALYZE {query}").fetchall())
+
+
+@pytest.mark.parametrize("cache", ["off", "columns"])
+@pytest.mark.parametrize("step", [49_999, 49_990, 0, -50_000, 25_000])
+def test_sorted_files_may_share_any_of_their_keys(tmp_path, cache, step):
+    keys = [np.arange(150_000) // 3 + file * step for file in range(4)]
+    for number, each in enumerate(keys):
+        write_orc(tmp_path / "t" / f"{number}.orc", {"k": each})
+    with serving_orc(tmp_path, {"t": {"k": "bigint"}}) as server, server.connect() as connection:
+        connection.execute(f"SET gateway.cache = {cache}")
+        rows = connection.execute("SELECT k, count(*) FROM t GROUP BY 1 ORDER BY 1").fetchall()
+    assert rows == sorted(Counter(np.concatenate(keys).tolist()).items())
 
 
 @pytest.mark.parametrize("analyze", [False, True])

@@ -9,12 +9,12 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from gateway.engine.arrays import typed
-from gateway.engine.plan import Formula, Partial, Top, UnsuitablePlanError
+from gateway.engine.plan import GREATEST, LEAST, Formula, Part, Partial, Quotient, Top, UnsuitablePlanError
 from gateway.engine.preaggregation import kernel
 from gateway.engine.preaggregation.formulas import steps_of
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering
-from gateway.engine.vectors import GREATEST, LEAST, Vector
+from gateway.engine.vectors import Vector
 from gateway.native.memory import address_of, allocate, copied
 
 # The registers of a row's group, of its group for one measure, and the first that is free.
@@ -86,6 +86,10 @@ class Accumulators:
         first = address_of(self._totals)
         self._addresses = range(first, first + self._totals.nbytes, 8 * size)
 
+    @property
+    def nbytes(self) -> int:
+        return int(self._totals.nbytes)
+
     def _taken(self, partial: Partial) -> _Taken:
         return self.nullable & partial.known, partial.condition
 
@@ -113,9 +117,12 @@ class Accumulators:
                 if validity:
                     steps.append((kernel.UNLESS_NULL, _OWN_GROUP, group, validity, first_bit, self._groups))
                     group = _OWN_GROUP
+            held: Formula | Quotient | None = None
             for (operation, formula), place in places.items():
-                steps += [] if formula is None else steps_of(formula, vectors, FREE)
-                steps.append((operation, group, FREE, self._addresses[place], 0, 0))
+                value, part = (formula.quotient, formula.position) if type(formula) is Part else (formula, 0)
+                if value is not None and value is not held:
+                    steps += steps_of(held := value, vectors, FREE)
+                steps.append((operation, group, FREE + part, self._addresses[place], 0, 0))
         return steps
 
     def absorb(self, other: "Accumulators") -> bool:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import pairwise
 from math import prod
 from typing import Any
 
@@ -17,7 +18,7 @@ from gateway.engine.preaggregation.dimensions import BucketCodes, DimensionCodes
 from gateway.engine.preaggregation.formulas import magnitude
 from gateway.engine.preaggregation.hashing import HashedGroups, is_string
 from gateway.engine.preaggregation.kernel import Step
-from gateway.engine.preaggregation.keys import Numbering, TooManyGroupsError, numbered
+from gateway.engine.preaggregation.keys import Numbering, TooManyGroupsError, numbered, with_computed
 from gateway.engine.vectors import Rows, Vector
 
 # Each batch earns this many accumulators, and one more for every two rows.
@@ -38,7 +39,7 @@ class Preaggregator:
         memory: Allowance | None = None,
         is_brief: bool = False,
     ) -> None:
-        self._plan, self._threads, self._memory = plan, threads, memory or Allowance(0)
+        self._plan, self._threads, self._loan = plan, threads, Loan(memory or Allowance(0))
         self._dimensions = [
             BucketCodes(x) if isinstance(x, Buckets) else DimensionCodes(x, staged[x.stage], plan.is_final)
             for x in plan.dimensions
@@ -50,6 +51,8 @@ class Preaggregator:
             raise UnsuitablePlanError
         # A thread takes a set from here while it adds a batch.
         self._idle: list[Accumulators] = []
+        # Sets that each took a stretch of a sorted key, and so may share no groups but those at their ends.
+        self._stretches: list[Accumulators] = []
         # Keys that change with every batch must not spend more on accumulators than grouping saves.
         self._allowance = _FIRST_SETS * plan.most_groups
         self._is_dense, self._is_brief = True, is_brief
@@ -64,6 +67,8 @@ class Preaggregator:
 
     def add(self, vectors: Mapping[str, Vector], rows: Rows, count: int) -> Iterator[list[pa.Array]]:
         """Yields whatever rows cannot be held back until `finish`. `count` is the number of `rows`."""
+        if any(key.formula is not None for key in self._plan.keys):
+            vectors, rows = with_computed(self._plan.keys, vectors, rows, count), None
         for formula in self._other_formulas:
             magnitude(formula, vectors)  # raises if it could overflow
         size = max((magnitude(each, vectors) for each in self._summed), default=0)
@@ -85,11 +90,12 @@ class Preaggregator:
         All of one round must be done before the next is asked for.
         """
         sets = [*self._idle[:1], *(each for each in self._idle[1:] if not self._idle[0].absorb(each))]
-        is_whole = self._plan.is_final and len(sets) == 1 and not self._hashed
+        is_whole = self._plan.is_final and len(sets) == 1 and not (self._hashed or self._stretches)
         if not self._plan.is_final or (is_whole and all(x.is_exact for x in sets[0].keys)):
             yield [(self._rows_of(self._groups_of(each)) for each in sets)]
             return
-        yield [self._retire(each) for each in sets]
+        sets += self._stretches
+        yield [*map(self._inner_groups if not self._hashed and _lie_apart(sets) else self._hashed_in, sets)]
         if self._hashed:
             yield [map(self._rows_of, each) for each in self._hashed.parts()]
 
@@ -131,12 +137,29 @@ class Preaggregator:
         """Gives a set's rows, or else adds them to those that other sets may have for the same groups."""
         if not self._plan.is_final:
             yield self._rows_of(self._groups_of(totals))
-        elif len(found := totals.found()):
+        elif _ends_of(totals):
+            self._loan.add(2 * totals.nbytes)
+            self._stretches.append(totals)
+        else:
+            yield from self._hashed_in(totals)
+
+    def _hashed_in(
+        self, totals: Accumulators, found: NDArray[np.intp] | None = None
+    ) -> Iterator[list[pa.Array]]:
+        """Lazy work with no rows, which adds the `found` groups of a set, or all, to the hash tables."""
+        if len(found := totals.found() if found is None else found):
             self._hash_tables().absorb(totals, found, *self._keys_of(totals, found))
+        yield from ()
+
+    def _inner_groups(self, stretch: Accumulators) -> Iterator[list[pa.Array]]:
+        found = stretch.found()
+        is_end = (found == 0) | (found == stretch.keys[0].span - 1)
+        yield from self._hashed_in(stretch, found[is_end])
+        yield self._rows_of(self._groups_of(stretch, found[~is_end]))
 
     def _hash_tables(self) -> HashedGroups:
         with self._lock:
-            self._hashed = self._hashed or HashedGroups(self._plan, self._threads, Loan(self._memory))
+            self._hashed = self._hashed or HashedGroups(self._plan, self._threads, self._loan)
             return self._hashed
 
     def _fresh(
@@ -174,10 +197,10 @@ class Preaggregator:
             stride *= count
         return steps
 
-    def _groups_of(self, totals: Accumulators) -> Groups:
-        found, measures = totals.results(self._plan.top, totals.found())
-        assert not isinstance(found, slice)
-        return Groups(*self._keys_of(totals, found), measures)
+    def _groups_of(self, totals: Accumulators, found: NDArray[np.intp] | None = None) -> Groups:
+        leading, measures = totals.results(self._plan.top, totals.found() if found is None else found)
+        assert not isinstance(leading, slice)
+        return Groups(*self._keys_of(totals, leading), measures)
 
     def _keys_of(self, totals: Accumulators, found: NDArray[np.intp]) -> tuple[NDArray[Any], list[pa.Array]]:
         """Of some dense groups: the number that their dimensions' codes make up, and the fact's own keys."""
@@ -193,6 +216,19 @@ class Preaggregator:
         codes = zip(self._dimensions, _digits(groups.joined, self._all_codes), strict=True)
         attributes = [array for dimension, each in codes for array in dimension.attributes(each)]
         return [*attributes, *groups.keys, *groups.measures]
+
+
+def _ends_of(totals: Accumulators) -> tuple[int, int] | None:
+    """The first and the last key of a set that has a stretch of one sorted key."""
+    match totals.keys:
+        case [Numbering(ascends=True, dictionary=keys)] if keys is not None:
+            return keys[0].as_py(), keys[-1].as_py()
+    return None
+
+
+def _lie_apart(sets: Sequence[Accumulators]) -> bool:
+    ends = sorted(filter(None, map(_ends_of, sets)))
+    return len(ends) == len(sets) and all(before[1] <= after[0] for before, after in pairwise(ends))
 
 
 def _digits(numbers: NDArray[Any], numberings: Sequence[Numbering]) -> Iterator[NDArray[Any]]:

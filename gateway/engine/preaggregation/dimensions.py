@@ -15,11 +15,26 @@ from gateway.engine.preaggregation import kernel
 from gateway.engine.preaggregation.formulas import steps_of
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering
+from gateway.engine.selection.key_sets import hash_table
 from gateway.engine.vectors import Vector
-from gateway.native.memory import address_of, allocate
+from gateway.native.memory import address_of, allocate, get64, get_signed32, put32
+from gateway.native.memory import kernel as compiled
 
-_WIDEST_SPAN = 1 << 23
+# Keys that are spread wider than both of these are hashed.
+_NARROW_SPAN, _SPAN_A_KEY = 1 << 20, 16
+# The kernel marks a key of several columns that is out of range by adding a larger negative number.
+_WIDEST_SPAN, _WIDEST_JOINT_SPAN = 2**64 - 1, 1 << 39
 _FEW_CODES = 16
+
+
+@compiled
+def _put_codes(places: int, codes: int, count: int, unmatched: int, out: int) -> int:
+    """Returns how many of the places repeat."""
+    repeats = 0
+    for n in range(count):
+        repeats += get_signed32(out, get64(places, n)) != unmatched
+        put32(out, get64(places, n), get64(codes, n))
+    return repeats
 
 
 class DimensionCodes:
@@ -36,23 +51,31 @@ class DimensionCodes:
             (int(key.min()), int(key.max()) - int(key.min()) + 1) if len(key) else (0, 1) for key in keys
         ]
         self._span = prod(span for _, span in self._ranges)
-        if self._span > _WIDEST_SPAN:
+        if self._span > (_WIDEST_JOINT_SPAN if keys[1:] else _WIDEST_SPAN):
             raise UnsuitablePlanError
+        places, self._hashed = self._places(keys), None
+        if self._span > max(_NARROW_SPAN, _SPAN_A_KEY * len(places)):
+            self._hashed = hash_table(places, kernel.NO_KEY)
+            places = self._hashed.places
         self._attributes = [table[name] for name in lookup.attributes]
         codes, examples = _group(self._attributes, table.num_rows, is_exact)
         # The last code of an outer join is for facts with no match: all its attributes are NULL.
         self._examples = pa.concat_arrays([pa.array(examples), pa.nulls(1, pa.int64())])
         self.count = max(len(examples) + (lookup.join == "left"), 1)
         unmatched = {"left": len(examples), "anti": 0}.get(lookup.join, -1)
-        self._codes = allocate(self._span + 1, np.int32)
+        self._codes = allocate((len(self._hashed.slots) if self._hashed else self._span) + 1, np.int32)
         self._codes.fill(unmatched)
-        self._codes[self._places(keys)] = -1 if lookup.join == "anti" else codes
-        if lookup.join in ("inner", "left") and np.count_nonzero(self._codes != unmatched) < table.num_rows:
-            raise UnsuitablePlanError  # a key repeats, so the join multiplies facts
+        codes = np.full(len(places), -1) if lookup.join == "anti" else np.ascontiguousarray(codes, np.int64)
+        repeats = _put_codes(
+            address_of(places), address_of(codes), len(places), unmatched, address_of(self._codes)
+        )
+        if repeats and lookup.join in ("inner", "left"):
+            raise UnsuitablePlanError  # the join multiplies facts
 
     def numbering(self, vectors: Mapping[str, Vector], narrows: bool) -> Numbering:
         """The codes that a batch can have. Facts often cover a small part of a calendar."""
-        if narrows and self.count > _FEW_CODES and len(self._ranges) == 1 and self._codes[-1] < 0:
+        is_in_order = len(self._ranges) == 1 and not self._hashed
+        if narrows and self.count > _FEW_CODES and is_in_order and self._codes[-1] < 0:
             first, last = (x - self._ranges[0][0] for x in vectors[self._fact_columns[0]].bounds)
             if 0 <= 2 * (min(last, self._span) - max(first, 0)) < self._span:
                 codes = self._codes[max(first, 0) : min(last, self._span) + 1]
@@ -65,17 +88,21 @@ class DimensionCodes:
 
         They leave each fact's code in the register. A key of several columns is counted as one number.
         """
-        look_up: Step = (kernel.LOOK_UP, register, 0, address_of(self._codes), self._span, 0)
+        look_up: list[Step] = [
+            (kernel.LOOK_UP, register, 0, address_of(self._codes), len(self._codes) - 1, 0)
+        ]
+        if hashed := self._hashed:
+            look_up.insert(0, (kernel.FIND_SLOT, register, 0, address_of(hashed.slots), hashed.bits, 0))
         operands = [vectors[name].operand for name in self._fact_columns]
         if len(operands) == 1:
-            return [*kernel.loading(register, operands[0], self._ranges[0][0], -1), look_up]
+            return [*kernel.loading(register, operands[0], self._ranges[0][0], kernel.NO_KEY), *look_up]
         steps: list[Step] = [(kernel.SET, register, 0, 0, 0, 0)]
         stride = self._span
         for operand, (lowest, span) in zip(operands, self._ranges, strict=True):
             stride //= span
             steps += kernel.loading(register + 1, operand, lowest, -1)
             steps.append((kernel.PLACE, register, register + 1, span, stride, 0))
-        return [*steps, look_up]
+        return steps + look_up
 
     def attributes(self, codes: NDArray[Any]) -> list[pa.Array]:
         rows = self._examples.take(codes)
@@ -84,7 +111,7 @@ class DimensionCodes:
     def _places(self, keys: Sequence[NDArray[Any]]) -> NDArray[np.int64]:
         places = np.zeros(len(keys[0]), np.int64)
         for key, (lowest, span) in zip(keys, self._ranges, strict=True):
-            places *= span
+            places *= span if keys[1:] else 0
             places += key
             places -= lowest
         return places

@@ -2,9 +2,20 @@
 
 import operator
 import struct
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
-from gateway.engine.plan import Arithmetic, Choice, Formula, Known, Operand, UnsuitablePlanError
+from gateway.engine.plan import (
+    LIMB_DIGITS,
+    QUOTIENT_LIMBS,
+    Arithmetic,
+    Choice,
+    Formula,
+    Known,
+    Operand,
+    Part,
+    Quotient,
+    UnsuitablePlanError,
+)
 from gateway.engine.preaggregation import kernel
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.vectors import Vector
@@ -28,6 +39,9 @@ _ON_FLOATS = {
 _ON_ONE = {
     "float": kernel.TO_FLOAT,
     "round": kernel.ROUND,
+    "floor": kernel.FLOOR,
+    "trunc": kernel.TRUNCATE,
+    "whole": kernel.WHOLE,
     ">>": kernel.SHIFT,
     "abs": kernel.ABS,
     "rank": kernel.RANK,
@@ -40,8 +54,11 @@ def _word(value: int | float) -> int:
     return value if isinstance(value, int) else int(struct.unpack("q", struct.pack("d", value))[0])
 
 
-def steps_of(formula: Formula, vectors: Mapping[str, Vector], register: int) -> list[Step]:
-    """The steps that leave a formula's value in the register. They use the registers above it too."""
+def steps_of(formula: Formula | Quotient, vectors: Mapping[str, Vector], register: int) -> list[Step]:
+    """The steps that leave a formula's value in the register, or a quotient's parts from there on.
+
+    They use the registers above it too.
+    """
     match formula:
         case Operand(column):
             return kernel.loading(register, vectors[column].operand, 0, None)
@@ -52,16 +69,23 @@ def steps_of(formula: Formula, vectors: Mapping[str, Vector], register: int) -> 
         case Arithmetic("&", left, Known(column)):
             return _unless_null(left, column, 0, vectors, register)
         case Choice(test, then, otherwise):
-            parts = enumerate((test, then, otherwise), register)
-            operands = [step for place, each in parts for step in steps_of(each, vectors, place)]
+            operands = _side_by_side((test, then, otherwise), vectors, register)
             return [*operands, (kernel.CHOOSE, register, register + 1, 0, 0, 0)]
+        case Quotient(dividend, divisor, least_scale, places):
+            operands = _side_by_side((dividend, divisor, least_scale), vectors, register)
+            return [*operands, (kernel.QUOTIENT, register, register + QUOTIENT_LIMBS + 1, places, 0, 0)]
         case Arithmetic(symbol, left, int(constant)) if symbol in _ON_ONE:
             return [*steps_of(left, vectors, register), (_ON_ONE[symbol], register, 0, constant, 0, 0)]
         case Arithmetic(symbol, left, right, limit):
             operation = (_ON_FLOATS if limit is None else _ON_INTEGERS)[symbol]
-            operands = steps_of(left, vectors, register) + steps_of(right, vectors, register + 1)
+            operands = _side_by_side((left, right), vectors, register)
             return [*operands, (operation, register, register + 1, 0, 0, 0)]
+    assert not isinstance(formula, Part)
     return [(kernel.SET, register, 0, _word(formula), 0, 0)]
+
+
+def _side_by_side(formulas: Sequence[Formula], vectors: Mapping[str, Vector], register: int) -> list[Step]:
+    return [step for place, each in enumerate(formulas, register) for step in steps_of(each, vectors, place)]
 
 
 def _unless_null(
@@ -93,6 +117,11 @@ def _bounds(formula: Formula, vectors: Mapping[str, Vector]) -> tuple[int, int]:
             _bounds(test, vectors)
             both = _bounds(then, vectors) + _bounds(otherwise, vectors)
             return min(both), max(both)
+        case Part(quotient, position):
+            magnitude(quotient.divisor, vectors)
+            whole = magnitude(quotient.dividend, vectors) + 1
+            size = 10**LIMB_DIGITS if position else whole
+            return -size, size
         case Arithmetic(symbol, left, right, limit):
             ends = _ends(symbol, _bounds(left, vectors), _bounds(right, vectors))
             if limit is not None and max(map(abs, ends)) > limit:
@@ -105,7 +134,7 @@ def _ends(symbol: str, left: tuple[int, int], right: tuple[int, int]) -> tuple[i
     """Some values, between which all of an operation's results lie."""
     if symbol in _MONOTONE:
         return tuple(_MONOTONE[symbol](a, b) for a in left for b in right)
-    if symbol == "round":
+    if symbol in ("round", "floor", "trunc"):
         return left[0] // right[0], -(-left[1] // right[0])
     if symbol == "abs":
         return 0, *map(abs, left)

@@ -17,12 +17,12 @@ from numpy.typing import NDArray
 
 from gateway.engine.allowance import Loan
 from gateway.engine.arrays import typed
-from gateway.engine.plan import GroupKey, Preaggregation, UnsuitablePlanError
+from gateway.engine.plan import LEAST, GroupKey, Preaggregation, UnsuitablePlanError
 from gateway.engine.preaggregation import hash_kernel, kernel
 from gateway.engine.preaggregation.accumulators import FREE, GROUP, Accumulators, Groups, nullable_inputs
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering
-from gateway.engine.vectors import LEAST, Rows, Vector
+from gateway.engine.vectors import Rows, Vector
 from gateway.native.memory import address_of, allocate, copied
 
 # The records of so many rows stay in the CPU's cache.

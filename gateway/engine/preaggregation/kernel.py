@@ -9,6 +9,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 
+from gateway.engine.plan import GREATEST
+from gateway.engine.preaggregation.quotients import divide
+from gateway.engine.selection.kernel import find_slot
 from gateway.engine.vectors import Rows, bit_at, value_at
 from gateway.native.memory import (
     address_of,
@@ -30,11 +33,13 @@ from gateway.native.memory import (
 # NUMBERS(values): 64-bit values, one for each selected row in turn.
 # STORE(address, stride, addend): writes the target and the addend out, for each selected row in turn.
 # LOOK_UP(codes, span): the target's code. `codes[span]` is for a value that is out of range.
+# FIND_SLOT(table, bits): the target's slot in a hash table, whose empty slots hold NO_KEY.
 # PLACE(span, stride, least): adds the source as a digit of a group's number. Out of range, it drops the row.
 # SPREAD(lanes - 1, groups): sends dropped rows to a spare group, and parts neighbouring rows, so that none
 #   waits for the last one's store.
-# FLOOR(divisor), ROUND(divisor), TO_FLOAT(divisor): the target, divided.
-# SHIFT(bits), ABS, RANK: of the target. RANK makes a double an integer that sorts as it does.
+# FLOOR(divisor, least), ROUND(divisor), TRUNCATE(divisor), TO_FLOAT(divisor): the target, divided.
+# SHIFT(bits), ABS, RANK, WHOLE: of the target. See `Arithmetic`.
+# QUOTIENT(places): replaces the operands, from the target on, with the parts, which end at the source.
 # ADD, SUBTRACT, MULTIPLY, their forms for floats, DIVIDE_FLOATS, LESS, EQUAL, AND, OR: the target and the
 #   source.
 # CHOOSE: the source where the target is not zero, and elsewhere the register after the source.
@@ -44,12 +49,16 @@ LOAD, UNLESS_NULL, SET, NUMBERS, STORE, LOOK_UP, PLACE, SPREAD, FLOOR, TO_FLOAT 
 ADD, SUBTRACT, MULTIPLY, ADD_FLOATS, SUBTRACT_FLOATS, MULTIPLY_FLOATS, DIVIDE_FLOATS = range(10, 17)
 ROUND, SHIFT, ABS, RANK, LESS, EQUAL, AND, OR, CHOOSE, UNLESS_ZERO = range(17, 27)
 COUNT, SUM, SUM_FLOATS, MIN, MAX = range(27, 32)
+FIND_SLOT, TRUNCATE, WHOLE, QUOTIENT = range(32, 36)
+NO_KEY = -1
 # As the target of an accumulation, it stands for the one group of all rows.
 NO_REGISTER = -1
 _STEP_WORDS = 6
 _BLOCK_ROWS = 512
 _DROPPED = -(1 << 40)
 _NAN, _INFINITY, _WITHOUT_SIGN = 0x7FF8 << 48, 0x7FF0 << 48, (1 << 63) - 1
+# The bits of 2**53.
+_HUGE = 0x434 << 52
 _WORD, _DOUBLE = ir.IntType(64), ir.DoubleType()
 
 Step: TypeAlias = tuple[int, int, int, int, int, int]
@@ -76,6 +85,16 @@ def _quotient(builder: Any, value: Any, divisor: Any) -> Any:
 @instruction
 def _whole_quotient(builder: Any, value: Any, divisor: Any) -> Any:
     return builder.udiv(value, divisor)
+
+
+@instruction
+def _rounded_down(builder: Any, value: Any) -> Any:
+    """A double's floor. It is GREATEST for one that is huge, is not a number, or is zero with a sign."""
+    number = builder.bitcast(value, _DOUBLE)
+    floor = builder.call(builder.module.declare_intrinsic("llvm.floor", [_DOUBLE]), [number])
+    is_small = builder.icmp_unsigned("<", builder.and_(value, _WORD(_WITHOUT_SIGN)), _WORD(_HUGE))
+    is_usual = builder.and_(is_small, builder.icmp_signed("!=", value, _WORD(~_WITHOUT_SIGN)))
+    return builder.select(is_usual, builder.fptosi(floor, _WORD), _WORD(GREATEST))
 
 
 @instruction
@@ -129,8 +148,12 @@ def _compute(operation: int, target: int, source: int, a: int, b: int, c: int, c
             x >>= a
         elif operation == ABS:
             x = abs(x)
-        elif operation == ROUND:
-            whole = _whole_quotient(abs(x) + (a >> 1), a)
+        elif operation == FIND_SLOT:
+            x = find_slot(a, b, NO_KEY, x)
+        elif operation == WHOLE:
+            x = _rounded_down(x)
+        elif operation in (ROUND, TRUNCATE):
+            whole = _whole_quotient(abs(x) + (a >> 1) * (operation == ROUND), a)
             x = _chosen(x >> 63, -whole, whole)
         elif operation == RANK:
             size = min(x & _WITHOUT_SIGN, _INFINITY + 1)
@@ -198,6 +221,11 @@ def _run_step(step: int, registers: int, rows: int, first: int, count: int) -> i
         for n in range(count):
             put64(a + (first + n) * b, 0, get64(target, n) + c)
         return 0
+    if operation == QUOTIENT:
+        for n in range(count):
+            at = target + 8 * n
+            divide(get64(at, 0), get64(at, _BLOCK_ROWS), get64(at, 2 * _BLOCK_ROWS), a, at, _BLOCK_ROWS)
+        return 0
     if operation == UNLESS_NULL:
         for n in range(count):
             value, is_valid = get64(source, n), bit_at(a, b + (get32(rows, first + n) if rows else first + n))
@@ -216,6 +244,8 @@ def _run_step(step: int, registers: int, rows: int, first: int, count: int) -> i
         return _accumulate(MAX, target, source, a, count)
     if operation == LOOK_UP:
         return _compute(LOOK_UP, target, source, a, b, c, count)
+    if operation == FIND_SLOT:
+        return _compute(FIND_SLOT, target, source, a, b, c, count)
     if operation == PLACE:
         return _compute(PLACE, target, source, a, b, c, count)
     if operation == SPREAD:

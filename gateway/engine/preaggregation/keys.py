@@ -1,5 +1,6 @@
 """Numbers the values of a fact's own column. The last number is NULL's."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,11 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gateway.engine.arrays import integers, typed
-from gateway.engine.plan import UnsuitablePlanError
+from gateway.engine.plan import GREATEST, LEAST, Formula, GroupKey, UnsuitablePlanError
 from gateway.engine.preaggregation import kernel
+from gateway.engine.preaggregation.formulas import magnitude, steps_of
 from gateway.engine.preaggregation.kernel import Step
-from gateway.engine.vectors import Vector, encoded
-from gateway.native.memory import address_of
+from gateway.engine.vectors import Rows, Vector, encoded, encoded_by_runs, take
+from gateway.native.memory import address_of, allocate
 
 # Integers that are spread wider than this may still be few, such as dates written as 20240131.
 _WIDE_SPAN = 1 << 14
@@ -38,6 +40,8 @@ class Numbering:
     dictionary: pa.Array | None = None
     # A dimension's codes need none.
     has_null: bool = True
+    # Whether the dictionary has the values of a sorted column, in their order.
+    ascends: bool = False
 
     @property
     def count(self) -> int:
@@ -46,7 +50,9 @@ class Numbering:
     @property
     def is_exact(self) -> bool:
         """Whether no value has two numbers, as it may where several dictionaries were joined."""
-        return self.dictionary is None or len(self.dictionary.unique()) == len(self.dictionary)
+        return (
+            self.dictionary is None or self.ascends or len(self.dictionary.unique()) == len(self.dictionary)
+        )
 
     def covers(self, other: "Numbering") -> bool:
         return not other.span or self.lowest <= other.lowest <= self.lowest + self.span - other.span
@@ -79,7 +85,7 @@ class Numbering:
         """Also covers the earlier values, if they are near or groups are few, for later batches."""
         if self.dictionary is not None and earlier.dictionary is not None and is_cheap:
             both = pc.unique(pa.concat_arrays([earlier.dictionary, self.dictionary]))
-            return replace(self, span=len(both), dictionary=both)
+            return replace(self, span=len(both), dictionary=both, ascends=False)
         if self.dictionary is not None or earlier.dictionary is not None:
             return self
         lowest = min(self.lowest, earlier.lowest)
@@ -101,7 +107,10 @@ def numbered(vector: Vector, grain: int) -> tuple[Vector, Numbering]:
         low, high = (bound // grain for bound in vector.bounds)
         if grain > 1 and max(-low, high) * grain > 2**62:
             raise UnsuitablePlanError  # infinity has no place on a grid
-        if high - low < _WIDE_SPAN or grain > 1 or (coded := encoded(vector.numbers)) is None:
+        is_wide = high - low >= _WIDE_SPAN and grain == 1
+        if is_wide and (runs := encoded_by_runs(vector)) is not None:
+            return Vector(runs), Numbering(0, len(runs.dictionary), 1, runs.dictionary, ascends=True)
+        if not is_wide or (coded := encoded(vector.numbers)) is None:
             return vector, Numbering(low, high - low + 1, grain)
         entries = coded.dictionary.cast(pa.int64())
         vector = Vector(pa.DictionaryArray.from_arrays(coded.indices, entries, safe=False))
@@ -111,3 +120,24 @@ def numbered(vector: Vector, grain: int) -> tuple[Vector, Numbering]:
         vector = Vector(coded)
     assert vector.dictionary is not None
     return vector, Numbering(0, len(vector.dictionary), 1, vector.dictionary)
+
+
+def with_computed(
+    keys: Sequence[GroupKey], vectors: Mapping[str, Vector], rows: Rows, count: int
+) -> dict[str, Vector]:
+    """Only the `rows` of the vectors, and beside them the keys that have formulas."""
+    kept = {name: each if rows is None else Vector(take(each.array, rows)) for name, each in vectors.items()}
+    return kept | {x.column: _computed(x.formula, kept, count) for x in keys if x.formula is not None}
+
+
+def _computed(formula: Formula, vectors: Mapping[str, Vector], count: int) -> Vector:
+    magnitude(formula, vectors)  # raises if it could overflow
+    values = allocate(count, np.int64)
+    kernel.run_steps(
+        [*steps_of(formula, vectors, 0), (kernel.STORE, 0, 0, address_of(values), 8, 0)], None, count
+    )
+    nulls = values == LEAST
+    vector = Vector(typed(values, pa.int64(), nulls if nulls.any() else None))
+    if vector.bounds[1] == GREATEST:
+        raise UnsuitablePlanError  # a double had no floor among the integers
+    return vector

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.engine.selection.kernel import BETWEEN, IN_BITMAP, IN_HASH_TABLE, find_slot
-from gateway.native.memory import address_of, get8, get64, kernel, put8, put64
+from gateway.native.memory import address_of, allocate, copied, get8, get64, kernel, put8, put64
 
 _SMALL_BITMAP_BITS = 1 << 22
 # As much as a key takes in a hash table.
@@ -26,12 +26,33 @@ def _set_bits(keys: int, count: int, low: int, bitmap: int) -> int:
 
 @kernel
 def _insert(keys: int, count: int, low: int, table: int, bits: int) -> int:
-    distinct = 1
+    """Replaces each key with its slot. Returns how many are distinct, apart from `low`."""
+    distinct = 0
     for n in range(count):
         slot = find_slot(table, bits, low, get64(keys, n))
         distinct += get64(table, slot) != get64(keys, n)
         put64(table, slot, get64(keys, n))
+        put64(keys, n, slot)
     return distinct
+
+
+class HashTable(NamedTuple):
+    """Keys in a table of 2**bits `slots`, with the `places` that they took, and how many are distinct."""
+
+    slots: NDArray[np.int64]
+    bits: int
+    places: NDArray[np.int64]
+    distinct: int
+
+
+def hash_table(keys: NDArray[np.int64], empty: int) -> HashTable:
+    # A table this empty ends most searches at their first slot.
+    bits = max(len(keys).bit_length() + 2, 10)
+    slots, places = allocate(1 << bits, np.int64), copied(keys)
+    slots.fill(empty)
+    return HashTable(
+        slots, bits, places, _insert(address_of(places), len(keys), empty, address_of(slots), bits)
+    )
 
 
 class KeySet(NamedTuple):
@@ -59,8 +80,5 @@ def key_set(keys: NDArray[np.int64]) -> tuple[KeySet, int]:
         return KeySet(BETWEEN, low, high) if count > high - low else KeySet(
             IN_BITMAP, low, high, bitmap
         ), count
-    # A table this empty ends most searches at their first slot.
-    bits = max(len(keys).bit_length() + 2, 10)
-    table = np.full(1 << bits, low, np.int64)
-    count = _insert(address_of(keys), len(keys), low, address_of(table), bits)
-    return KeySet(IN_HASH_TABLE, low, high, table, bits), count
+    table = hash_table(keys, low)
+    return KeySet(IN_HASH_TABLE, low, high, table.slots, table.bits), table.distinct + 1

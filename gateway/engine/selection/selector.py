@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gateway.engine.conditions import Among, CompareColumns, Condition, Like, columns_in
+from gateway.engine.plan import GREATEST, LEAST
 from gateway.engine.selection import kernel
 from gateway.engine.selection.kernel import BETWEEN, Test
 from gateway.engine.selection.key_sets import EMPTY, KeySet, key_set
 from gateway.engine.selection.patterns import like
-from gateway.engine.vectors import GREATEST, LEAST, Rows, Vector, take
+from gateway.engine.vectors import Rows, Vector, take
 from gateway.native.memory import address_of
 from gateway.predicates.row_filter import matching
 from gateway.predicates.tree import AllOf, AnyOf, Compare, In, IsNull, Predicate

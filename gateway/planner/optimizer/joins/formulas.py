@@ -4,35 +4,39 @@ Whatever has no translation raises `CannotSplitError`.
 """
 
 from decimal import Context, Decimal
+from fractions import Fraction
 from functools import partial, reduce
 from math import isfinite
 from typing import NamedTuple
 
 from gateway.engine.conditions import MOMENTS
-from gateway.engine.plan import Formula, Known, Operand
+from gateway.engine.plan import GREATEST, LEAST, Formula, Known, Operand
 from gateway.planner.optimizer.conditions import is_cast, is_comparison
 from gateway.planner.optimizer.joins.truths import (
     ALWAYS,
-    GREATEST,
     NEVER,
     Truth,
     choice,
     either,
+    less,
     negation,
     operation,
 )
-from gateway.planner.optimizer.partials import CannotSplitError
+from gateway.planner.optimizer.partials import CannotSplitError, groups_exactly
 from gateway.planner.optimizer.pruning.monotone import INTEGER_BITS
 from gateway.planner.optimizer.pruning.predicates import comparison_of
 from gateway.planner.tree import And, Call, Case, Column, Constant, Expr, InList, Is, Not, Or
 from gateway.planner.walk import walk
-from gateway.types.core import SqlType
+from gateway.types.core import INT8, SqlType
 from gateway.types.exact.numeric_math import scale_of
 
 # A double holds the integers up to this, so their quotient by a power of ten is rounded only once.
 _GREATEST_IN_DOUBLE = 2**53
 # Only infinity is further from the epoch.
 _GREATEST_DAY = 2**31 - 2
+# A quotient has 16 digits or more. With fewer in its operands, rounding it twice is the same as once.
+GREATEST_DIVIDED = 10**15 - 1
+_ROUNDINGS = ("round", "trunc", "floor", "ceil")
 _EXACT = Context(prec=100)
 
 
@@ -48,7 +52,7 @@ class Translation(NamedTuple):
 
 
 def translated(expr: Expr) -> Translation:
-    places = _places(expr.type)
+    places = places_of(expr.type)
     found = _translated(expr, places)
     return found if expr.type.mixed_scale else found._replace(shown=places)
 
@@ -92,16 +96,55 @@ def _call(call: Call) -> Translation:
             first, second = (translated(each) for each in call.args)
             a, b = (operation("+", each.value, 0, _GREATEST_DAY) for each in (first, second))
             return Translation(operation("-", a, b, _limit(type)), first.is_known | second.is_known)
+        case "/" | "%", (left, Constant(value=int(divisor))) if divisor > 0 and type.name in INTEGER_BITS:
+            found = _converted(left, type)
+            value = operation("trunc", found.value, divisor)
+            if name == "%":
+                value = operation("-", found.value, operation("*", value, divisor))
+            return found._replace(value=value)
         case "+" | "-" | "*" | "/", (left, right):
             return _arithmetic(name, left, right, type)
         case "-" | "abs", (operand,) if type.name != "float8":
             inner = _converted(operand, type)
             a, b = (0, inner.value) if name == "-" else (inner.value, 0)
             return inner._replace(value=operation(name, a, b, _limit(type)))
-        case "round", (operand, *rest) if type.decimal and not type.mixed_scale:
-            if [getattr(each, "value", None) for each in rest] in ([], [_places(type)]):
-                return _converted(operand, type)
+        case _, (operand, *rest) if name in _ROUNDINGS and type.decimal and not type.mixed_scale:
+            if [getattr(each, "value", None) for each in rest] in ([], [places_of(type)]):
+                return _rounded(name, operand, type)
     raise CannotSplitError
+
+
+def _rounded(name: str, operand: Expr, type: SqlType) -> Translation:
+    """Rounds a numeric, or its quotient by a positive constant, to a type's last digit."""
+    divisor, limit = Decimal(1), _limit(type)
+    match operand:
+        case Call(args=(dividend, Constant(value=Decimal() as value))) if operand.signature.name == "/":
+            operand, divisor, limit = dividend, value, GREATEST_DIVIDED
+    if not (divisor.is_finite() and divisor > 0):
+        raise CannotSplitError
+    ratio = Fraction(divisor) * Fraction(10) ** (places_of(operand.type) - places_of(type))
+    found = translated(operand)
+    if ratio.numerator == 1 or limit == GREATEST_DIVIDED:
+        found = found._replace(value=operation("*", found.value, _fitting(ratio.denominator), limit))
+    unit = _fitting(ratio.numerator)
+    if unit == 1:
+        return found
+    if name == "ceil":
+        return found._replace(value=operation("floor", operation("+", found.value, unit - 1), unit))
+    return found._replace(value=operation(name, found.value, unit))
+
+
+def as_key(expr: Expr) -> tuple[Formula, SqlType]:
+    """The formula of a computed key, and its type. That of a double's floor is an integer."""
+    match expr:
+        case Call(args=(operand,)) if expr.signature.name == "floor" and expr.type.name == "float8":
+            found, type = translated(operand), INT8
+            found = found._replace(value=operation("whole", found.value))
+        case _ if _is_number(expr.type) and groups_exactly(expr.type):
+            found, type = translated(expr), expr.type
+        case _:
+            raise CannotSplitError
+    return choice(found.is_known, operation("+", found.value, 0), LEAST), type
 
 
 def _arithmetic(symbol: str, left: Expr, right: Expr, type: SqlType) -> Translation:
@@ -109,7 +152,7 @@ def _arithmetic(symbol: str, left: Expr, right: Expr, type: SqlType) -> Translat
     if symbol == "/" and not is_float:
         raise CannotSplitError
     if symbol == "*" and not is_float:
-        if _places(left.type) + _places(right.type) != _places(type):
+        if places_of(left.type) + places_of(right.type) != places_of(type):
             raise CannotSplitError
         first, second = _converted(left, left.type), _converted(right, right.type)
     else:
@@ -123,7 +166,7 @@ def _shown(symbol: str, first: Formula, second: Formula) -> Formula:
         return first + second if symbol == "*" else max(first, second)
     if symbol == "*":
         return operation("+", first, second)
-    return choice(_less(first, second), second, first)
+    return choice(less(first, second), second, first)
 
 
 def _chosen(test: Truth, then: Translation, otherwise: Translation) -> Translation:
@@ -143,7 +186,7 @@ def _chosen(test: Truth, then: Translation, otherwise: Translation) -> Translati
 def _extreme(name: str, type: SqlType, held: Translation, other: Translation) -> Translation:
     """NULLs are ignored, and of equal values the first is taken."""
     a, b = (_comparable(each.value, type) for each in (held, other))
-    is_beyond = _less(a, b) if name == "greatest" else _less(b, a)
+    is_beyond = less(a, b) if name == "greatest" else less(b, a)
     wins = other.is_known | (either(negation(held.is_known), is_beyond) if held.is_known else is_beyond)
     is_known = held.is_known and other.is_known and either(held.is_known, other.is_known)
     chosen = _chosen(wins, other._replace(is_known=ALWAYS), held._replace(is_known=ALWAYS))
@@ -158,15 +201,15 @@ def _converted(expr: Expr, type: SqlType) -> Translation:
     if not (_is_number(source) and _is_number(type)) or source.name == "float8":
         raise CannotSplitError
     if type.name == "float8":
-        divisor = _fitting(10 ** _places(source))
+        divisor = _fitting(10 ** places_of(source))
         return found._replace(value=operation("float", found.value, divisor, _GREATEST_IN_DOUBLE))
-    if _places(type) < _places(source) and type.mixed_scale:
+    if places_of(type) < places_of(source) and type.mixed_scale:
         raise CannotSplitError
-    return found._replace(value=_rescaled(found.value, source, _places(type), _limit(type)))
+    return found._replace(value=rescaled(found.value, source, places_of(type), _limit(type)))
 
 
-def _rescaled(value: Formula, source: SqlType, places: int, limit: int) -> Formula:
-    if (more := places - _places(source)) < 0:
+def rescaled(value: Formula, source: SqlType, places: int, limit: int) -> Formula:
+    if (more := places - places_of(source)) < 0:
         return operation("round", value, _fitting(10**-more), limit)
     if isinstance(value, int) and abs(value) * 10**more <= limit:
         return int(value * 10**more)
@@ -199,8 +242,8 @@ def _compared(left: Expr, symbol: str, right: Expr) -> Truth:
     _refuse_fallible_floats(left, right)
     first, second = translated(left), translated(right)
     if all(_is_number(each.type) and each.type.name != "float8" for each in (left, right)):
-        places = max(_places(left.type), _places(right.type))
-        a, b = (_rescaled(x.value, e.type, places, GREATEST) for x, e in ((first, left), (second, right)))
+        places = max(places_of(left.type), places_of(right.type))
+        a, b = (rescaled(x.value, e.type, places, GREATEST) for x, e in ((first, left), (second, right)))
     elif left.type.name == right.type.name:
         a, b = (_comparable(each.value, left.type) for each in (first, second))
     else:
@@ -208,12 +251,8 @@ def _compared(left: Expr, symbol: str, right: Expr) -> Truth:
     if symbol in ("=", "<>"):
         truth = frozenset({operation("=", a, b)})
     else:
-        truth = _less(a, b) if symbol in ("<", ">=") else _less(b, a)
+        truth = less(a, b) if symbol in ("<", ">=") else less(b, a)
     return (negation(truth) if symbol in ("<>", "<=", ">=") else truth) | first.is_known | second.is_known
-
-
-def _less(left: Formula, right: Formula) -> Truth:
-    return frozenset({operation("<", left, right)})
 
 
 def _comparable(value: Formula, type: SqlType) -> Formula:
@@ -231,7 +270,7 @@ def _is_number(type: SqlType) -> bool:
     return type.name in (*INTEGER_BITS, "numeric", "float8")
 
 
-def _places(type: SqlType) -> int:
+def places_of(type: SqlType) -> int:
     if type.name in (*INTEGER_BITS, *MOMENTS, "bool", "float8"):
         return 0
     if not (type.name == "numeric" and type.decimal) or (type.scale or 0) < 0:

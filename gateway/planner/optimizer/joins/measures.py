@@ -10,14 +10,16 @@ from gateway.planner.functions.exact.numeric_aggregates import WITH_SCALE
 from gateway.planner.optimizer.conditions import is_small
 from gateway.planner.optimizer.joins.facts import Facts
 from gateway.planner.optimizer.joins.formulas import Translation, translated
-from gateway.planner.optimizer.joins.truths import ALWAYS, Truth, as_formula, operation
+from gateway.planner.optimizer.joins.quotients import Division, as_division, joined_sums, unless_by_zero
+from gateway.planner.optimizer.joins.truths import ALWAYS, NEVER, Truth, as_formula, operation
 from gateway.planner.optimizer.partials import CannotSplitError
 from gateway.planner.optimizer.pruning.comparisons import unchanged_column
 from gateway.planner.optimizer.pruning.monotone import INTEGER_BITS
 from gateway.planner.tree import Call, Column, Constant, Expr
 from gateway.types.core import INT4, INT8, SqlType, numeric
-from gateway.types.exact.numeric import size_of, type_of
+from gateway.types.exact.numeric import is_wide, size_of, type_of
 
+_LINEAR = ("+", "-", "*")
 _LOW_BITS = 31
 _SMALL_RANGE = 1 << 16
 
@@ -42,6 +44,8 @@ class Measures:
         is_unordered = type.name == "float8" or type.mixed_scale
         if not is_small(operand) or (is_unordered and function in ("min", "max")):
             raise CannotSplitError
+        if function in ("count", "sum") and (division := as_division(operand)):
+            return self._of_quotients(function, division, rows)
         found = translated(operand)
         found = found._replace(is_known=found.is_known | rows)
         if function == "count" and type.name == "float8":
@@ -56,10 +60,10 @@ class Measures:
 
         `key` rewrites the parts that have none of the fact's columns.
         """
-        rows = ALWAYS.union(*(translated(each).is_known for each in self._summands(operand)))
+        rows = self._where_known(operand)
 
         def total(expr: Expr) -> Expr:
-            if self._facts.make_up(expr):
+            if self._is_summand(expr):
                 return self.of("sum", expr, rows)
             if not self._facts.occur_in(expr):
                 return resolve.operator("*", key(expr), self.count(rows))
@@ -70,18 +74,49 @@ class Measures:
 
         return total(operand)
 
+    def distributed_count(self, operand: Expr) -> Expr:
+        """The count of such an expression over facts alone. It fails if a division in it does."""
+        count: Expr = self.count(self._where_known(operand))
+        for summand in self._summands(operand):
+            # Only counting it shows whether computing it fails.
+            count = resolve.function("least", count, self.of("count", summand))
+        return count
+
+    def _where_known(self, operand: Expr) -> Truth:
+        return ALWAYS.union(*((as_division(x) or translated(x)).is_known for x in self._summands(operand)))
+
+    def _is_summand(self, expr: Expr) -> bool:
+        is_of_quotients = is_wide(expr.type) and isinstance(expr, Call) and expr.signature.name in _LINEAR
+        return self._facts.make_up(expr) and not is_of_quotients
+
     def _summands(self, expr: Expr) -> Iterator[Expr]:
         """The parts over facts alone, of exact arithmetic that only adds them up and scales them."""
-        if self._facts.make_up(expr) and is_small(expr):
+        if self._is_summand(expr) and is_small(expr):
             yield expr
-        elif self._facts.occur_in(expr):
-            if self._facts.make_up(expr) or not (isinstance(expr, Call) and expr.type.decimal):
+        elif not self._facts.occur_in(expr):
+            # A wide value may be infinite, and a product with that is not distributive.
+            if is_wide(expr.type):
+                raise CannotSplitError
+        else:
+            if self._is_summand(expr) or not (isinstance(expr, Call) and expr.type.name == "numeric"):
                 raise CannotSplitError
             is_scaled = expr.signature.name == "*" and not all(map(self._facts.occur_in, expr.args))
             if not (is_scaled or expr.signature.name in ("+", "-")):
                 raise CannotSplitError
             for each in expr.args:
                 yield from self._summands(each)
+
+    def _of_quotients(self, function: str, division: Division, rows: Truth) -> Expr:
+        rows |= division.is_known
+        if function == "count":
+            # Its operands are counted only to be checked for overflow.
+            value: Expr = self._total(function, division.scale, INT8, rows, "")
+        else:
+            sums = [self._total("sum", part, type, rows, "") for part, type in division.summands()]
+            value = joined_sums(sums, self._total("max", division.scale, INT4, rows, ""))
+        return (
+            value if division.is_by_zero == NEVER else unless_by_zero(value, self.count(division.is_by_zero))
+        )
 
     def _exact_sum(self, found: Translation, operand: Expr, name: str) -> Expr:
         value, rows, shown = found

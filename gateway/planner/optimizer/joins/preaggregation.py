@@ -12,9 +12,10 @@ from typing import Any
 from gateway.engine.plan import Buckets, GroupKey, Lookup, Preaggregation, Top, column_name
 from gateway.planner.binder import resolve
 from gateway.planner.functions.rules import constant_value
-from gateway.planner.optimizer.conditions import equated, filtered
+from gateway.planner.optimizer.conditions import equated, filtered, is_small
 from gateway.planner.optimizer.joins.buckets import Bucketing
 from gateway.planner.optimizer.joins.facts import KEY_TYPES, Facts
+from gateway.planner.optimizer.joins.formulas import as_key
 from gateway.planner.optimizer.joins.measures import Measures
 from gateway.planner.optimizer.joins.order import order_joins
 from gateway.planner.optimizer.joins.stages import Stages
@@ -39,11 +40,14 @@ from gateway.planner.tree import (
 )
 from gateway.planner.walk import free_columns, map_children, substitute
 from gateway.types.core import INT8, SqlType
+from gateway.types.exact.numeric import is_wide
 
 _MOST_DIMENSION_ROWS = 500_000
 # Accumulators for so few groups cost next to nothing. More must be few beside the rows, and fit in memory.
 _FEW_GROUPS = 1 << 16
 _ROWS_PER_GROUP = 3
+# To group by columns with so few values, and compute for each group, costs less than for each fact.
+_FEW_KEYS = 1 << 12
 _MOST_ACCUMULATORS = 1 << 22
 _JOIN_KEYS = frozenset({*INTEGER_BITS, "date"})
 # Over one row, these give their operand.
@@ -183,7 +187,7 @@ class _StarCombiner(Combiner):
             return expr
         if type(expr) is Column and expr.id in self._star.fact_ids:
             if expr.type.name not in KEY_TYPES:
-                raise CannotSplitError
+                return self._computed_key(expr)
             return self._column(self._keys, GroupKey(expr.name, expr.type), expr.type, expr.name)
         has_tests = type(expr) is Case or expr.type.name == "bool"
         if has_tests and (bucketed := self._buckets.by_branch(expr, self.key)):
@@ -194,6 +198,10 @@ class _StarCombiner(Combiner):
                 self._keys, GroupKey(moment.name, moment.type, grain), moment.type, moment.name
             )
             return replace(expr, args=(*unit, floored))
+        is_of_facts = self._facts.make_up(expr) and is_small(expr) and not unchanged_column(expr)
+        if is_of_facts and not self._facts.are_narrow_in(expr, most=_FEW_KEYS):
+            with suppress(CannotSplitError):
+                return self._computed_key(expr)
         is_attribute = groups_exactly(expr.type) or expr.type.name == "float8"
         for dimension in self._star.dimensions if is_attribute else ():
             if dimension.can_compute(expr):
@@ -201,6 +209,12 @@ class _StarCombiner(Combiner):
         if type(expr) is Column:
             raise CannotSplitError
         return map_children(expr, self.key)
+
+    def _computed_key(self, expr: Expr) -> Expr:
+        formula, type = as_key(expr)
+        # No column's name has a NUL.
+        key = GroupKey(f"\0{formula}", type, formula=formula)
+        return resolve.coerce(self._column(self._keys, key, type, getattr(expr, "name", "")), expr.type)
 
     def partial(self, call: AggregateCall) -> Expr:
         name = call.signature.name
@@ -221,6 +235,8 @@ class _StarCombiner(Combiner):
                 (self.key(test), self._of(function, each, type)) for test, each in operand.branches
             )
             return Case(branches, self._of(function, operand.otherwise, type), type)
+        if function == "count" and self._facts.make_up(operand) and is_wide(operand.type):
+            return self._measures.distributed_count(operand)
         if function != "count" and self._facts.occur_in(operand):
             if function != "sum":
                 raise CannotSplitError

@@ -3,10 +3,9 @@
 from functools import reduce
 from typing import Any, TypeAlias
 
-from gateway.engine.plan import Arithmetic, Choice, Formula, Known
+from gateway.engine.plan import GREATEST, Arithmetic, Choice, Formula, Known
 from gateway.planner.optimizer.partials import CannotSplitError
 
-GREATEST = 2**63 - 1
 # Formulas repeat their operands, so nested ones would otherwise grow exponentially.
 _MOST_NODES = 300
 
@@ -33,6 +32,10 @@ def as_formula(truth: Truth) -> Formula:
 
 def either(first: Truth, second: Truth) -> Truth:
     return frozenset({operation("|", as_formula(first), as_formula(second))})
+
+
+def less(left: Formula, right: Formula) -> Truth:
+    return frozenset({operation("<", left, right)})
 
 
 def negation(truth: Truth) -> Truth:
