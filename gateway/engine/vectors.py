@@ -20,10 +20,11 @@ from gateway.native.memory import (
     get_signed32,
     inlined,
     kernel,
-    put8,
     put16,
     put32,
     put64,
+    shift_right,
+    trailing_zeros,
 )
 from gateway.predicates.selection import among_short, positions
 
@@ -42,7 +43,7 @@ Rows: TypeAlias = NDArray[np.int32] | None
 def value_at(values: int, width: int, row: int) -> int:
     if width == 4:
         return get_signed32(values, row)
-    return get_signed16(values, row) if width == 2 else get64(values + row * width, 0)
+    return get_signed16(values, row) if width == 2 else get64(values, row * (width >> 3))
 
 
 @inlined
@@ -51,11 +52,40 @@ def bit_at(bits: int, position: int) -> int:
 
 
 @inlined
+def bits_at(bits: int, position: int, count: int) -> int:
+    """Up to 64 bits. It reads no byte beyond them."""
+    if count < 64:
+        word = 0
+        for n in range(count):
+            word |= bit_at(bits, position + n) << n
+        return word
+    word, shift = get64(bits + (position >> 3), 0), position & 7
+    return shift_right(word, shift) | get8(bits, (position >> 3) + 8) << 64 - shift if shift else word
+
+
+@inlined
+def bits_of(bits: int, first_bit: int, rows: int, start: int, count: int) -> int:
+    """The bits of up to 64 of the listed rows from `start` on, or with none listed of all rows."""
+    word = 0 if rows else bits_at(bits, first_bit + start, count)
+    for n in range(count if rows else 0):
+        word |= bit_at(bits, first_bit + get32(rows, start + n)) << n
+    return word
+
+
+@inlined
 def _zone(values: int, width: int, validity: int, first_bit: int, start: int, stop: int, out: int) -> int:
     low, high = GREATEST, LEAST
-    for row in range(start, stop):
-        value, is_valid = value_at(values, width, row), bit_at(validity, first_bit + row) if validity else 1
-        low, high = min(low, value if is_valid else GREATEST), max(high, value if is_valid else LEAST)
+    for row in range(start, start if validity else stop):
+        low, high = min(low, value_at(values, width, row)), max(high, value_at(values, width, row))
+    for first in range(start, stop if validity else start, 64):
+        count = min(stop - first, 64)
+        word = bits_at(validity, first_bit + first, count)
+        # A value that stands in for the NULLs lets the loop become vector code.
+        some = value_at(values, width, first + (trailing_zeros(word) & 63))
+        for n in range(count if word else 0):
+            value = value_at(values, width, first + n)
+            value = value if word >> n & 1 else some
+            low, high = min(low, value), max(high, value)
     put64(out, 0, low)
     put64(out, 1, high)
     return 0
@@ -65,12 +95,14 @@ def _zone(values: int, width: int, validity: int, first_bit: int, start: int, st
 def _zones(values: int, width: int, validity: int, first_bit: int, count: int, out: int) -> int:
     for start in range(0, count, BLOCK_ROWS):
         stop, zone = min(start + BLOCK_ROWS, count), out + start // BLOCK_ROWS * 16
-        if validity:
-            _zone(values, width, validity, first_bit, start, stop, zone)
+        if width == 2:
+            _zone(values, 2, validity, first_bit, start, stop, zone)
         elif width == 4:
-            _zone(values, 4, 0, 0, start, stop, zone)
+            _zone(values, 4, validity, first_bit, start, stop, zone)
+        elif width == 8:
+            _zone(values, 8, validity, first_bit, start, stop, zone)
         else:
-            _zone(values, width, 0, 0, start, stop, zone)
+            _zone(values, 16, validity, first_bit, start, stop, zone)
     return 0
 
 
@@ -99,11 +131,13 @@ def _copy_as(values: int, width: int, rows: int, count: int, out: int, out_width
 
 @inlined
 def _copy_from(values: int, width: int, rows: int, count: int, out: int, out_width: int) -> int:
+    if out_width == 2:
+        return _copy_as(values, width, rows, count, out, 2)
     if out_width == 4:
         return _copy_as(values, width, rows, count, out, 4)
     if out_width == 8:
         return _copy_as(values, width, rows, count, out, 8)
-    return _copy_as(values, width, rows, count, out, out_width)
+    return _copy_as(values, width, rows, count, out, 16)
 
 
 @kernel
@@ -115,13 +149,16 @@ def _copy(
         _copy_from(values, 2, rows, count, out, out_width)
     elif width == 4:
         _copy_from(values, 4, rows, count, out, out_width)
+    elif width == 8:
+        _copy_from(values, 8, rows, count, out, out_width)
     else:
-        _copy_from(values, width, rows, count, out, out_width)
-    for start in range(0, count if validity else 0, 8):
-        byte = 0
-        for n in range(start, min(start + 8, count)):
-            byte |= bit_at(validity, first_bit + (get32(rows, n) if rows else n)) << n - start
-        put8(out + count * out_width, start >> 3, byte)
+        _copy_from(values, 16, rows, count, out, out_width)
+    for start in range(0, count if validity else 0, 64):
+        put64(
+            out + count * out_width,
+            start >> 6,
+            bits_of(validity, first_bit, rows, start, min(count - start, 64)),
+        )
     return 0
 
 
@@ -133,7 +170,7 @@ def retyped(array: pa.Array, type: pa.DataType, rows: Rows = None) -> pa.Array:
     count, validity = len(array if rows is None else rows), validity if array.null_count else None
     is_moved = validity is not None and (rows is not None or offset % 8 != 0)
     size = count * type.byte_width
-    out = pa.allocate_buffer(size + is_moved * (count // 8 + 1))
+    out = pa.allocate_buffer(size + is_moved * (count // 8 + 8))
     if count:
         bits, listed = (
             validity.address if validity and is_moved else 0,

@@ -513,6 +513,11 @@ REWRITTEN = [
     "SELECT DISTINCT region, shop, shop FROM f LEFT JOIN shops USING (shop) ORDER BY 2 DESC, 1 LIMIT 4",
     "SELECT DISTINCT ON (kind) kind, serial FROM f ORDER BY kind, serial DESC",
     "SELECT shop, (SELECT DISTINCT paid FROM f WHERE f.shop = s.shop AND paid) FROM shops s",
+    "SELECT serial % 700, percentile_disc(ARRAY[0, 0.07, 0.9]) WITHIN GROUP (ORDER BY huge DESC), "
+    "percentile_disc(0.3) WITHIN GROUP (ORDER BY price * 99991), "
+    "percentile_disc(1) WITHIN GROUP (ORDER BY shop), "
+    "percentile_cont(0.95) WITHIN GROUP (ORDER BY CASE WHEN qty = 1 THEN 'NaN' ELSE weight / 3 END) "
+    "FILTER (WHERE item <= serial % 700) FROM f GROUP BY 1",
     "SELECT serial / 9, percentile_cont(0.5) WITHIN GROUP (ORDER BY price / 7), "
     "percentile_cont(0.5) WITHIN GROUP (ORDER BY weight / 3 DESC) FILTER (WHERE paid) "
     "FROM f WHERE serial < 9000 GROUP BY 1",

@@ -24,6 +24,8 @@ from gateway.engine.vectors import Rows, Vector
 # Each batch earns this many accumulators, and one more for every two rows.
 _FEW_GROUPS = 4096
 _FIRST_SETS = 4
+# With so many rows for each, unused accumulators cost less than finding out which values a key has.
+_ROWS_AN_ACCUMULATOR = 4
 # The kernel marks a row that a join drops by adding a larger negative number to its group's.
 _MOST_JOINED = 1 << 39
 
@@ -102,7 +104,7 @@ class Preaggregator:
     def _add_densely(
         self, vectors: Mapping[str, Vector], rows: Rows, count: int, growth: int
     ) -> Iterator[list[pa.Array]]:
-        keys = self._numbered(vectors)
+        keys = self._numbered(vectors, count)
         joined = [each.numbering(vectors, self._is_large) for each in self._dimensions]
         nullable = nullable_inputs(self._plan.partials, vectors)
         self._allowance += _FEW_GROUPS + count // 2
@@ -124,11 +126,13 @@ class Preaggregator:
         kernel.run_steps(steps + totals.steps(vectors), rows, count)
         self._idle.append(totals)
 
-    def _numbered(self, vectors: Mapping[str, Vector]) -> list[tuple[Vector, Numbering]]:
+    def _numbered(self, vectors: Mapping[str, Vector], count: int) -> list[tuple[Vector, Numbering]]:
         """Strings are numbered last, since that is slow and the other keys may already be too many."""
         found: dict[GroupKey, tuple[Vector, Numbering]] = {}
+        is_alone = len(self._plan.keys) == 1 and all(each.count == 1 for each in self._dimensions)
+        room = min(self._plan.most_groups - 1, count // _ROWS_AN_ACCUMULATOR) if is_alone else 0
         for key in sorted(self._plan.keys, key=is_string):
-            found[key] = numbered(vectors[key.column], key.grain)
+            found[key] = numbered(vectors[key.column], key.grain, room)
             if prod(own.count for _, own in found.values()) > self._plan.most_groups:
                 raise TooManyGroupsError
         return [found[key] for key in self._plan.keys]

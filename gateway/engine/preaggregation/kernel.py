@@ -3,7 +3,7 @@
 A step works on registers, each of which holds one 64-bit value for every row of a block.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from llvmlite import ir
 from gateway.engine.plan import GREATEST
 from gateway.engine.preaggregation.quotients import divide
 from gateway.engine.selection.kernel import find_slot
-from gateway.engine.vectors import Rows, bit_at, value_at
+from gateway.engine.vectors import Rows, bits_of, value_at
 from gateway.native.memory import (
     address_of,
     allocate,
@@ -23,6 +23,7 @@ from gateway.native.memory import (
     instruction,
     is_below,
     kernel,
+    move,
     put64,
 )
 
@@ -45,11 +46,11 @@ from gateway.native.memory import (
 # CHOOSE: the source where the target is not zero, and elsewhere the register after the source.
 # UNLESS_ZERO(value): the source where the target is not zero, and elsewhere the value.
 # COUNT, SUM, SUM_FLOATS, MIN, MAX(accumulators): of the source, into the groups that the target numbers.
-LOAD, UNLESS_NULL, SET, NUMBERS, STORE, LOOK_UP, PLACE, SPREAD, FLOOR, TO_FLOAT = range(10)
-ADD, SUBTRACT, MULTIPLY, ADD_FLOATS, SUBTRACT_FLOATS, MULTIPLY_FLOATS, DIVIDE_FLOATS = range(10, 17)
-ROUND, SHIFT, ABS, RANK, LESS, EQUAL, AND, OR, CHOOSE, UNLESS_ZERO = range(17, 27)
-COUNT, SUM, SUM_FLOATS, MIN, MAX = range(27, 32)
-FIND_SLOT, TRUNCATE, WHOLE, QUOTIENT = range(32, 36)
+LOAD, UNLESS_NULL, NUMBERS, STORE, QUOTIENT, FLOOR, ROUND, TRUNCATE = range(8)
+SET, LOOK_UP, PLACE, SPREAD, FIND_SLOT, TO_FLOAT = range(8, 14)
+ADD, SUBTRACT, MULTIPLY, ADD_FLOATS, SUBTRACT_FLOATS, MULTIPLY_FLOATS, DIVIDE_FLOATS = range(14, 21)
+SHIFT, ABS, RANK, WHOLE, LESS, EQUAL, AND, OR, CHOOSE, UNLESS_ZERO = range(21, 31)
+COUNT, SUM, SUM_FLOATS, MIN, MAX = range(31, 36)
 NO_KEY = -1
 # As the target of an accumulation, it stands for the one group of all rows.
 NO_REGISTER = -1
@@ -62,6 +63,7 @@ _HUGE = 0x434 << 52
 _WORD, _DOUBLE = ir.IntType(64), ir.DoubleType()
 
 Step: TypeAlias = tuple[int, int, int, int, int, int]
+_Loop: TypeAlias = Callable[[int, int, int, int, int, int, int], int]
 
 
 def _on_floats(name: str) -> Any:
@@ -83,8 +85,9 @@ def _quotient(builder: Any, value: Any, divisor: Any) -> Any:
 
 
 @instruction
-def _whole_quotient(builder: Any, value: Any, divisor: Any) -> Any:
-    return builder.udiv(value, divisor)
+def _whole_quotient(builder: Any, value: Any, addend: Any, divisor: Any) -> Any:
+    """Unsigned, so that the sum cannot overflow."""
+    return builder.udiv(builder.add(value, addend), divisor)
 
 
 @instruction
@@ -122,8 +125,6 @@ def _compute(operation: int, target: int, source: int, a: int, b: int, c: int, c
             x = (b if x < 0 else x) + (n & a) * (b + 1)
         elif operation == SET:
             x = a
-        elif operation == FLOOR:
-            x = x // a - b
         elif operation == TO_FLOAT:
             x = _quotient(x, a)
         elif operation == ADD:
@@ -152,9 +153,6 @@ def _compute(operation: int, target: int, source: int, a: int, b: int, c: int, c
             x = find_slot(a, b, NO_KEY, x)
         elif operation == WHOLE:
             x = _rounded_down(x)
-        elif operation in (ROUND, TRUNCATE):
-            whole = _whole_quotient(abs(x) + (a >> 1) * (operation == ROUND), a)
-            x = _chosen(x >> 63, -whole, whole)
         elif operation == RANK:
             size = min(x & _WITHOUT_SIGN, _INFINITY + 1)
             x = _chosen((x < 0) & (size <= _INFINITY), -size, size)
@@ -176,6 +174,25 @@ def _compute(operation: int, target: int, source: int, a: int, b: int, c: int, c
 
 
 @inlined
+def _divide(operation: int, target: int, divisor: int, least: int, count: int) -> int:
+    """Divides by a constant. Doubles do that exactly for values of up to 51 bits, and far quicker."""
+    above = divisor >> 1 if operation == ROUND else 0
+    below = divisor - 1 if operation == FLOOR else above
+    sizes = divisor
+    for n in range(count):
+        sizes |= abs(get64(target, n))
+    is_small = is_below(sizes, 1 << 51)
+    for n in range(count if is_small else 0):
+        x = get64(target, n)
+        put64(target, n, int(_chosen(x >> 63, x - below, x + above) / divisor) - least)
+    for n in range(0 if is_small else count):
+        x = get64(target, n)
+        whole = _whole_quotient(abs(x), _chosen(x >> 63, below, above), divisor)
+        put64(target, n, _chosen(x >> 63, -whole, whole) - least)
+    return 0
+
+
+@inlined
 def _folded(operation: int, held: int, value: int) -> int:
     if operation == COUNT:
         return held + 1
@@ -187,7 +204,7 @@ def _folded(operation: int, held: int, value: int) -> int:
 
 
 @inlined
-def _accumulate(operation: int, groups: int, source: int, totals: int, count: int) -> int:
+def _accumulate(operation: int, groups: int, source: int, totals: int, b: int, c: int, count: int) -> int:
     if groups == 0:
         held = get64(totals, 0)
         for n in range(count):
@@ -199,9 +216,39 @@ def _accumulate(operation: int, groups: int, source: int, totals: int, count: in
     return 0
 
 
+def _specialised(loop: _Loop, first: int, *others: int) -> _Loop:
+    """A function like `loop`, in which each of these operations has a copy of its own, free of branches."""
+    otherwise = _specialised(loop, *others) if others else loop
+
+    def choose(operation: int, target: int, source: int, a: int, b: int, c: int, count: int) -> int:
+        if operation == first or not has_others:
+            return loop(int(np.int64(first)), target, source, a, b, c, count)
+        return otherwise(operation, target, source, a, b, c, count)
+
+    has_others = bool(others)
+    return inlined(choose)
+
+
+_compute_any = _specialised(_compute, *range(SET, COUNT))
+_accumulate_any = _specialised(_accumulate, *range(COUNT, MAX + 1))
+
+
+@inlined
+def _unless_null(
+    target: int, source: int, validity: int, first_bit: int, value: int, rows: int, first: int, count: int
+) -> int:
+    # A loop that may read and write the same places through two addresses does not become vector code.
+    move(target, source, 0 if source == target else 8 * count)
+    for start in range(0, count, 64):
+        size = min(count - start, 64)
+        word = bits_of(validity, first_bit, rows, first + start, size)
+        for n in range(size):
+            put64(target, start + n, _chosen(word >> n & 1, get64(target, start + n), value))
+    return 0
+
+
 @inlined
 def _run_step(step: int, registers: int, rows: int, first: int, count: int) -> int:
-    """Runs one step. Constant arguments give each operation a loop of its own, free of branches."""
     operation, a, b, c = get64(step, 0), get64(step, 3), get64(step, 4), get64(step, 5)
     target, source = (
         registers + get64(step, 1) * _BLOCK_ROWS * 8,
@@ -214,61 +261,26 @@ def _run_step(step: int, registers: int, rows: int, first: int, count: int) -> i
     if operation == LOAD and b == 2:
         return _load(target, a, 2, c, rows, first, count)
     if operation == LOAD:
-        return _load(target, a, b, c, rows, first, count)
+        return _load(target, a, 16, c, rows, first, count)
     if operation == NUMBERS:
         return _load(target, a, 8, 0, 0, first, count)
     if operation == STORE:
         for n in range(count):
             put64(a + (first + n) * b, 0, get64(target, n) + c)
         return 0
+    if FLOOR <= operation <= TRUNCATE:
+        return _divide(operation, target, a, b, count)
     if operation == QUOTIENT:
         for n in range(count):
-            at = target + 8 * n
-            divide(get64(at, 0), get64(at, _BLOCK_ROWS), get64(at, 2 * _BLOCK_ROWS), a, at, _BLOCK_ROWS)
+            divide(target, n, _BLOCK_ROWS, a)
         return 0
     if operation == UNLESS_NULL:
-        for n in range(count):
-            value, is_valid = get64(source, n), bit_at(a, b + (get32(rows, first + n) if rows else first + n))
-            put64(target, n, c + (value - c) * is_valid)
-        return 0
-    target = 0 if get64(step, 1) == NO_REGISTER else target
-    if operation == COUNT:
-        return _accumulate(COUNT, target, source, a, count)
-    if operation == SUM:
-        return _accumulate(SUM, target, source, a, count)
-    if operation == SUM_FLOATS:
-        return _accumulate(SUM_FLOATS, target, source, a, count)
-    if operation == MIN:
-        return _accumulate(MIN, target, source, a, count)
-    if operation == MAX:
-        return _accumulate(MAX, target, source, a, count)
-    if operation == LOOK_UP:
-        return _compute(LOOK_UP, target, source, a, b, c, count)
-    if operation == FIND_SLOT:
-        return _compute(FIND_SLOT, target, source, a, b, c, count)
-    if operation == PLACE:
-        return _compute(PLACE, target, source, a, b, c, count)
-    if operation == SPREAD:
-        return _compute(SPREAD, target, source, a, b, c, count)
-    if operation == SET:
-        return _compute(SET, target, source, a, b, c, count)
-    if operation == ADD:
-        return _compute(ADD, target, source, a, b, c, count)
-    if operation == SUBTRACT:
-        return _compute(SUBTRACT, target, source, a, b, c, count)
-    if operation == MULTIPLY:
-        return _compute(MULTIPLY, target, source, a, b, c, count)
-    if operation == LESS:
-        return _compute(LESS, target, source, a, b, c, count)
-    if operation == EQUAL:
-        return _compute(EQUAL, target, source, a, b, c, count)
-    if operation == AND:
-        return _compute(AND, target, source, a, b, c, count)
-    if operation == CHOOSE:
-        return _compute(CHOOSE, target, source, a, b, c, count)
-    if operation == UNLESS_ZERO:
-        return _compute(UNLESS_ZERO, target, source, a, b, c, count)
-    return _compute(operation, target, source, a, b, c, count)
+        return _unless_null(target, source, a, b, c, rows, first, count)
+    if COUNT <= operation <= MAX:
+        return _accumulate_any(
+            operation, 0 if get64(step, 1) == NO_REGISTER else target, source, a, b, c, count
+        )
+    return _compute_any(operation, target, source, a, b, c, count)
 
 
 @kernel

@@ -101,8 +101,8 @@ class Numbering:
         return pa.DictionaryArray.from_arrays(typed(codes, pa.int32(), nulls), self.dictionary, safe=False)
 
 
-def numbered(vector: Vector, grain: int) -> tuple[Vector, Numbering]:
-    """The column, perhaps as codes, and the numbering that fits it."""
+def numbered(vector: Vector, grain: int, room: int) -> tuple[Vector, Numbering]:
+    """The column, perhaps as codes, and the numbering that fits it. There is `room` for so many numbers."""
     if vector.dictionary is None and vector.array.type != pa.string():
         low, high = (bound // grain for bound in vector.bounds)
         if grain > 1 and max(-low, high) * grain > 2**62:
@@ -110,7 +110,7 @@ def numbered(vector: Vector, grain: int) -> tuple[Vector, Numbering]:
         is_wide = high - low >= _WIDE_SPAN and grain == 1
         if is_wide and (runs := encoded_by_runs(vector)) is not None:
             return Vector(runs), Numbering(0, len(runs.dictionary), 1, runs.dictionary, ascends=True)
-        if not is_wide or (coded := encoded(vector.numbers)) is None:
+        if not is_wide or high - low < room or (coded := encoded(vector.numbers)) is None:
             return vector, Numbering(low, high - low + 1, grain)
         entries = coded.dictionary.cast(pa.int64())
         vector = Vector(pa.DictionaryArray.from_arrays(coded.indices, entries, safe=False))

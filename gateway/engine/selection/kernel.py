@@ -12,12 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gateway.engine.selection import simd
-from gateway.engine.vectors import BLOCK_ROWS, bit_at, value_at
+from gateway.engine.vectors import BLOCK_ROWS, bit_at, bits_at, value_at
 from gateway.native.memory import (
     address_of,
     allocate,
     count_ones,
-    get8,
     get64,
     inlined,
     is_below,
@@ -59,15 +58,7 @@ def find_slot(table: int, bits: int, empty: int, value: int) -> int:
 def _valid(test: int, first: int, count: int) -> int:
     """Which of up to 64 rows from `first` are not NULL."""
     validity, position = get64(test, _VALIDITY), get64(test, _FIRST_BIT) + first
-    if validity == 0:
-        return -1
-    if count < 64:
-        word = 0
-        for n in range(count):
-            word |= bit_at(validity, position + n) << n
-        return word
-    word, shift = get64(validity + (position >> 3), 0), position & 7
-    return shift_right(word, shift) | get8(validity, (position >> 3) + 8) << 64 - shift if shift else word
+    return bits_at(validity, position, count) if validity else -1
 
 
 @inlined

@@ -75,6 +75,8 @@ def _spread(present: int, count: int, values: int, value_count: int, size: int, 
         return _spread_sized(present, count, values, value_count, 8, out)
     if size == 4:
         return _spread_sized(present, count, values, value_count, 4, out)
+    if size == 2:
+        return _spread_sized(present, count, values, value_count, 2, out)
     return _spread_sized(present, count, values, value_count, size, out)
 
 

@@ -2,14 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
-from gateway.engine.plan import fail
+import numpy as np
+import pyarrow as pa
+
+from gateway.engine.plan import Kernel, fail
 from gateway.errors import NumericValueOutOfRange, UndefinedFunction
-from gateway.planner.functions.rules import constant_value
 from gateway.planner.functions.signature import Lowering, function
 from gateway.planner.tree import SortKey
-from gateway.types.core import FLOAT8, SqlType
+from gateway.types.core import FLOAT8, INTEGER_NAMES, SqlType
 from gateway.types.exact import numeric
+
+# DuckDB sorts so few values in less time than Python takes to begin.
+_SHORT_LIST = 32
 
 ordered_set = partial(function, kind="ordered-set")
 
@@ -27,19 +33,45 @@ def _continuous(call: Lowering, values: str, fraction: str) -> str:
     return call.let(f"({fraction} * (len({values}) - 1))", between)
 
 
-def _median(call: Lowering) -> str:
-    """The engine selects the two middle values several times quicker than it sorts them all."""
-    value = call.lower(call.order[-1].expr)
-    first, second = (call.aggregate("quantile_disc", value, x, ordered=False) for x in ("0.5", "-0.5"))
-    first, second = (second, first) if call.order[-1].descending else (first, second)
-    is_odd = f"{call.aggregate('count', value, ordered=False)} % 2 = 1"
-    return f"CASE WHEN {is_odd} THEN {first} ELSE {first} + ({second} - {first}) * 0.5e0 END"
+def _sorted_lists(lists: pa.Array) -> pa.Array:
+    values = lists.flatten().to_numpy(writable=True, zero_copy_only=False)
+    ends = np.concatenate(([0], lists.value_lengths().fill_null(0).to_numpy().cumsum())).astype(np.int32)
+    for start, stop in pairwise(ends.tolist()):
+        values[start:stop].sort()
+    return pa.ListArray.from_arrays(ends, values)
+
+
+_SORT_INTEGERS, _SORT_DOUBLES = (
+    Kernel(f"sorted_{type.lower()}", (f"{type}[]",), f"{type}[]", _sorted_lists)
+    for type in ("BIGINT", "DOUBLE")
+)
+
+
+def _in_order(call: Lowering) -> str:
+    """The list of the values that are not NULL. NumPy sorts a long one of numbers many times quicker."""
+    key = call.order[-1]
+    sort = _sort_of(key.expr.type)
+    values = call.aggregate("list", call.lower(key.expr), ordered=not sort)
+    values = f"list_filter({values}, lambda item: item IS NOT NULL)"
+    if not sort:
+        return values
+
+    def ascending(each: str) -> str:
+        by_numpy = f"CAST({call.kernel(sort, f'CAST({each} AS {sort.result})')} AS {key.expr.type.engine}[])"
+        return f"CASE WHEN len({each}) > {_SHORT_LIST} THEN {by_numpy} ELSE list_sort({each}) END"
+
+    return ("list_reverse({})" if key.descending else "{}").format(call.let(values, ascending))
+
+
+def _sort_of(type: SqlType) -> Kernel | None:
+    """The kernel whose type holds every value of this one."""
+    if type.name in INTEGER_NAMES:
+        return _SORT_INTEGERS
+    is_short = numeric.is_fixed(type) and sum(numeric.size_of(type)) <= numeric.FLOAT_DIGITS["float8"]
+    return _SORT_DOUBLES if is_short or type.name in ("float4", "float8") else None
 
 
 def _percentile(pick: Callable[[Lowering, str, str], str], call: Lowering) -> str:
-    if pick is _continuous and call.type == FLOAT8 and constant_value(call.args[0]) == 0.5:
-        return _median(call)
-
     def one(values: str, fraction: str) -> str:
         error = fail(NumericValueOutOfRange, "percentile value %s is not between 0 and 1", fraction)
         return (
@@ -54,8 +86,7 @@ def _percentile(pick: Callable[[Lowering, str, str], str], call: Lowering) -> st
         return f"CASE WHEN len({values}) > 0 THEN {picked} END"
 
     # The engine's quantile_cont weighs the two neighbours otherwise, which shows in the last digit.
-    values = call.aggregate("list", call.lower(call.order[-1].expr))
-    return call.let(f"list_filter({values}, lambda item: item IS NOT NULL)", each)
+    return call.let(_in_order(call), each)
 
 
 for _name, _pick, _type, _array in (
