@@ -21,6 +21,7 @@ VALUE_BYTES = f"{SCAN_MARK}bytes{SCAN_MARK}"
 LEAST, GREATEST = -(2**63), 2**63 - 1
 # The decimals of a `Quotient` come in so many limbs, each of so many digits.
 QUOTIENT_LIMBS, LIMB_DIGITS = 4, 8
+GREATEST_DIVIDED = 10**15 - 1
 
 
 class UnsuitablePlanError(Exception):

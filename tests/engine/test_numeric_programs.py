@@ -80,6 +80,20 @@ def test_operators(name, type):
     check(Op[name.upper()], [[number(rng, each) for _ in range(ROWS)] for each in types], types)
 
 
+@pytest.mark.parametrize("scales", [(0, 0), (2, 0), (0, 2), (2, 2), (4, 5), (9, 1), (12, 12)], ids=str)
+def test_quotients_of_up_to_15_digits_need_no_wide_arithmetic(scales, monkeypatch):
+    monkeypatch.delattr("gateway.engine.numeric.kernel.run")
+    rng, whole = random.Random(str(scales)), 15 - (max(scales) + 3) // 4 * 4
+    types = [numeric.sized(whole, scale) for scale in scales]
+    check(Op.DIVIDE, [[number(rng, type) for _ in range(10 * ROWS)] for type in types], types)
+
+
+@pytest.mark.parametrize("type", [INT8, PRICE, numeric.sized(18, 20)], ids=lambda type: type.engine)
+def test_quotients_of_longer_values(type):
+    rng, types = random.Random(7), (numeric.sized(28, 2), type)
+    check(Op.DIVIDE, [[number(rng, each) for _ in range(ROWS)] for each in types], types)
+
+
 @pytest.mark.parametrize("type", [NUMERIC, MIXED, PRICE], ids=["wide", "mixed", "fixed"])
 @pytest.mark.parametrize("name", ["negate", "abs", "trim_scale", "sqrt", "ln", "log10"])
 def test_functions(name, type):

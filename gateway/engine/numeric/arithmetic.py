@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from gateway.engine.numeric.steps import Op
+from gateway.engine.numeric.steps import SIGNIFICANT_DIGITS, Op
 from gateway.native.int256 import (
     approximate,
     exponent_of,
@@ -24,7 +24,6 @@ from gateway.native.memory import get64, put64, subroutine
 
 MOST_DIGITS = 74
 _LIMIT = 10.0**MOST_DIGITS
-SIGNIFICANT_DIGITS = 16
 
 
 def table_of(values: list[int]) -> np.ndarray:

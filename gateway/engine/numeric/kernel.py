@@ -16,6 +16,7 @@ import numpy as np
 
 from gateway.engine.numeric import arithmetic, logarithms
 from gateway.engine.numeric.arithmetic import FLOAT_TENS, MOST_DIGITS, assign, quotient, scale_of, ten_to
+from gateway.engine.numeric.quotients import put_wide
 from gateway.engine.numeric.steps import DECLINED, NULL, SETTLED, STEP_WORDS, VALUE_BYTES, Op
 from gateway.native.int256 import (
     approximate,
@@ -123,11 +124,7 @@ def _write_wide(value: int, step: int, row: int) -> bool:
         unit = ten_to(scale - LIMB_DIGITS)
         high = low_word(quotient(fraction, unit))
         low = low_word((fraction - high * unit) * ten_to(FRACTION_DIGITS - scale))
-    put64(get64(step, 2), row, sign * low_word(whole))
-    put64(get64(step, 3), row, sign * high)
-    put64(get64(step, 4), row, sign * low)
-    put64(get64(step, 5), 2 * row, -30 * scale << 32 | scale)
-    put64(get64(step, 5), 2 * row + 1, 0)
+    put_wide(step, row, sign * low_word(whole), sign * high, sign * low, scale)
     return True
 
 

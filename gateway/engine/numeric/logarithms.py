@@ -8,7 +8,6 @@ from decimal import Context
 
 from gateway.engine.numeric.arithmetic import (
     FLOAT_TENS,
-    SIGNIFICANT_DIGITS,
     assign,
     digits_of,
     multiply,
@@ -18,7 +17,7 @@ from gateway.engine.numeric.arithmetic import (
     table_of,
     ten_to,
 )
-from gateway.engine.numeric.steps import Op
+from gateway.engine.numeric.steps import SIGNIFICANT_DIGITS, Op
 from gateway.native.int256 import approximate, exponent_of, load256, low_word, magnitude, truncate, widen
 from gateway.native.memory import subroutine
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, Decimal
 from functools import cache, partial
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -50,6 +51,7 @@ OPERATIONS: dict[Op, Callable[..., Decimal | None]] = {
     Op.STDDEV_POP: partial(exact.variance, sample=False, root=True),
     Op.STDDEV_SAMP: partial(exact.variance, sample=True, root=True),
 }
+_PLAIN_QUOTIENTS = [[*reads, Op.DIVIDE, Op.TO_WIDE] for reads in product((Op.INTEGER, Op.FIXED), repeat=2)]
 _FEW_ROWS = 32
 _WIDE = NUMERIC.arrow
 _WIDE_FIELDS = list(_WIDE)
@@ -77,7 +79,7 @@ class Program:
     def _compiled(self, columns: Sequence[pa.Array]) -> tuple[pa.Array, np.ndarray | None]:
         """Runs the compiled code, and also gives the rows that it declined, if any."""
         # Imported here, since Numba takes longer to load than most commands take to run.
-        from gateway.engine.numeric import kernel
+        from gateway.engine.numeric import kernel, quotients
 
         rows = len(columns[0])
         states = np.zeros(rows, np.uint8)
@@ -91,7 +93,11 @@ class Program:
         stack = pa.allocate_buffer(VALUE_BYTES * len(steps))
         validity = pa.py_buffer(np.zeros(rows // 8 + 1, np.uint8))
         addresses = (pa.py_buffer(words).address, stack.address, pa.py_buffer(states).address)
-        declined = states == DECLINED if kernel.run(*addresses, validity.address, rows) else None
+        is_quotient = [step[0] for step in steps] in _PLAIN_QUOTIENTS
+        is_done = is_quotient and quotients.run(addresses[0], validity.address, rows)
+        declined = (
+            states == DECLINED if not is_done and kernel.run(*addresses, validity.address, rows) else None
+        )
         if not is_wide:
             return pa.Array.from_buffers(self.result.arrow, rows, [validity, *outputs]), declined
         *limbs, scales = (

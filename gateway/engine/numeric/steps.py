@@ -46,6 +46,8 @@ class Op(IntEnum):
 
 
 STEP_WORDS = 6
+# PostgreSQL gives an inexact result at least so many.
+SIGNIFICANT_DIGITS = 16
 # A value on the stack is a 256-bit integer and a scale.
 VALUE_BYTES = 40
 # What the compiled code says of each row.

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from llvmlite import ir
 
+from gateway.engine.numeric.quotients import divide
 from gateway.engine.plan import GREATEST
-from gateway.engine.preaggregation.quotients import divide
 from gateway.engine.selection.kernel import find_slot
 from gateway.engine.vectors import Rows, bits_of, value_at
 from gateway.native.memory import (

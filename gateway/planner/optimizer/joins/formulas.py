@@ -10,7 +10,7 @@ from math import isfinite
 from typing import NamedTuple
 
 from gateway.engine.conditions import MOMENTS
-from gateway.engine.plan import GREATEST, LEAST, Formula, Known, Operand
+from gateway.engine.plan import GREATEST, GREATEST_DIVIDED, LEAST, Formula, Known, Operand
 from gateway.planner.optimizer.conditions import is_cast, is_comparison
 from gateway.planner.optimizer.joins.truths import (
     ALWAYS,
@@ -34,8 +34,6 @@ from gateway.types.exact.numeric_math import scale_of
 _GREATEST_IN_DOUBLE = 2**53
 # Only infinity is further from the epoch.
 _GREATEST_DAY = 2**31 - 2
-# A quotient has 16 digits or more. With fewer in its operands, rounding it twice is the same as once.
-GREATEST_DIVIDED = 10**15 - 1
 _ROUNDINGS = ("round", "trunc", "floor", "ceil")
 _EXACT = Context(prec=100)
 
@@ -119,6 +117,7 @@ def _rounded(name: str, operand: Expr, type: SqlType) -> Translation:
     divisor, limit = Decimal(1), _limit(type)
     match operand:
         case Call(args=(dividend, Constant(value=Decimal() as value))) if operand.signature.name == "/":
+            # A quotient has 16 digits or more. With fewer in its dividend, its own rounding changes nothing.
             operand, divisor, limit = dividend, value, GREATEST_DIVIDED
     if not (divisor.is_finite() and divisor > 0):
         raise CannotSplitError

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import partial, reduce
 from typing import NamedTuple
 
-from gateway.engine.plan import LIMB_DIGITS, QUOTIENT_LIMBS, Formula, Part, Quotient, fail
+from gateway.engine.plan import GREATEST_DIVIDED, LIMB_DIGITS, QUOTIENT_LIMBS, Formula, Part, Quotient, fail
 from gateway.errors import DivisionByZero
 from gateway.planner.binder import resolve
 from gateway.planner.functions.signature import Signature
-from gateway.planner.optimizer.joins.formulas import GREATEST_DIVIDED, places_of, rescaled, translated
+from gateway.planner.optimizer.joins.formulas import places_of, rescaled, translated
 from gateway.planner.optimizer.joins.truths import NEVER, Truth, choice, less, operation
 from gateway.planner.optimizer.partials import CannotSplitError
 from gateway.planner.tree import Call, Expr
