@@ -39,6 +39,15 @@ def as_dictionary(strings: pa.Array) -> pa.DictionaryArray:
     if isinstance(strings, pa.DictionaryArray):
         if len(strings.dictionary) <= 2 * len(strings):
             return strings
+        codes = integers(strings.indices)
+        if (
+            len(codes)
+            and not strings.null_count
+            and (last := codes.max()) - (first := codes.min()) < len(codes)
+        ):
+            return pa.DictionaryArray.from_arrays(
+                codes - first, strings.dictionary[first : last + 1], safe=False
+            )
         strings = strings.dictionary_decode()
     nulls = strings.is_null().to_numpy(zero_copy_only=False) if strings.null_count else None
     codes = pa.array(np.arange(len(strings), dtype=np.int32), mask=nulls)
@@ -48,6 +57,16 @@ def as_dictionary(strings: pa.Array) -> pa.DictionaryArray:
             strings.type, len(strings), [None, *strings.buffers()[1:]], 0, strings.offset
         )
     return pa.DictionaryArray.from_arrays(codes, strings, safe=False)
+
+
+def in_batches(table: pa.Table, rows: int) -> pa.RecordBatchReader:
+    """The table in batches of at most so many rows, none of which has a dictionary far longer than itself."""
+    for position, column in enumerate(table.columns if len(table) > rows else ()):
+        if column.type == STRINGS:
+            parts = [x[at : at + rows] for x in column.chunks for at in range(0, len(x), rows)]
+            short = pa.chunked_array(map(as_dictionary, parts), STRINGS)
+            table = table.set_column(position, table.field(position), short)
+    return table.to_reader(rows)
 
 
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:

@@ -70,13 +70,17 @@ RuntimeFilter: TypeAlias = KeyFilter | ValueFilter
 
 @dataclass(frozen=True, slots=True)
 class Lookup:
-    """A dimension: a stage whose `keys` are joined to the `fact_columns`."""
+    """A dimension: a stage whose `keys` are joined to the `fact_columns`.
+
+    Facts are grouped by its `attributes`. Formulas may use its `lent` columns, each by its `computed_name`.
+    """
 
     stage: int
     join: Literal["inner", "left", "semi", "anti"]
     fact_columns: tuple[str, ...]
     keys: tuple[str, ...]
     attributes: tuple[str, ...]
+    lent: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -108,8 +112,8 @@ class Arithmetic:
 
     Comparisons give 1 or 0. `float` turns the left into a double and divides it by the right, and its limit
     is on the left. `round`, `floor` and `trunc` divide by a positive constant, and round as SQL's functions
-    of those names do. The last three ignore the right. `rank` gives an integer that sorts as the left, a
-    double, does. `whole` rounds a double down to an integer, and gives the greatest if it cannot.
+    of those names do. `rank` gives an integer that sorts as the left, a double, does; if the right is 1, it
+    tells 0 from -0. `whole` rounds a double down to an integer, and gives the greatest if it cannot.
     """
 
     operator: Literal[
@@ -173,7 +177,7 @@ Formula: TypeAlias = Operand | Known | Arithmetic | Choice | Part | int | float
 class Partial:
     """count, sum, min or max of a formula, over the rows that have the `known` columns and meet a condition.
 
-    A count's formula is only checked for overflow.
+    A count's formula is only checked for overflow. That of a double's extreme is the double's rank.
     """
 
     function: str
@@ -320,6 +324,11 @@ def scan_name(scan_id: int) -> str:
 
 def column_name(column_id: int) -> str:
     return f"c{column_id}" if column_id >= 0 else f"n{-column_id}"
+
+
+def computed_name(meaning: object) -> str:
+    """A name for a vector that pre-aggregation computes. No column's name has a NUL."""
+    return f"\0{meaning}"
 
 
 def computed_flag(scan_id: int) -> str:

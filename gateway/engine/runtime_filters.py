@@ -1,5 +1,6 @@
 """The keys that survive one side of a join, as a condition on the other."""
 
+from decimal import Decimal
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +21,7 @@ _MOST_KEYS = 50_000
 
 
 class JoinKeys:
-    """A column of strings, integers or dates, as a set. NULL matches nothing, and is left out."""
+    """A column of strings, exact numbers or moments, as a set. NULL matches nothing, and is left out."""
 
     def __init__(self, column: pa.ChunkedArray) -> None:
         self._column = column.drop_null() if column.null_count else column
@@ -67,7 +68,11 @@ class JoinKeys:
             values = values[slice(*np.searchsorted(values, [-limit, limit]))]
         if not len(values):
             return NOTHING
-        lowest, highest = values[[0, -1]].tolist()
-        if len(values) > _MOST_KEYS or (isinstance(lowest, int) and highest - lowest + 1 == len(values)):
-            return all_of(Compare(column, ">=", lowest), Compare(column, "<=", highest))
-        return In(column, tuple(values.tolist()))
+        keys = values[[0, -1]].tolist()
+        is_range = len(values) > _MOST_KEYS or (not self._is_text and keys[1] - keys[0] + 1 == len(values))
+        keys = keys if is_range else values.tolist()
+        if type.decimal:
+            keys = [Decimal(f"{each}e-{type.decimal[1]}") for each in keys]
+        if is_range:
+            return all_of(Compare(column, ">=", keys[0]), Compare(column, "<=", keys[1]))
+        return In(column, tuple(keys))

@@ -10,6 +10,7 @@ import duckdb
 import pyarrow as pa
 from duckdb import _seam
 
+from gateway.engine.arrays import in_batches
 from gateway.engine.plan import SCAN_MARK
 from gateway.engine.stream import ScanStream
 
@@ -31,7 +32,7 @@ class _Input:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         assert self.rows is not None
-        rows = self.rows.to_reader(STAGED_BATCH_ROWS) if isinstance(self.rows, pa.Table) else self.rows
+        rows = in_batches(self.rows, STAGED_BATCH_ROWS) if isinstance(self.rows, pa.Table) else self.rows
         return rows.__arrow_c_stream__()
 
 

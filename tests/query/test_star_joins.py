@@ -40,6 +40,9 @@ TABLES = {
     "items": {"item": "integer", "version": "integer", "colour": "text"},
     "twins": {"shop": "integer", "label": "text"},
     "claims": {"ticket": "bigint", "reason": "text"},
+    "kinds": {"kind": "text", "version": "integer", "rate": "double precision"},
+    "notes": {"note": "varchar(20)", "sold": "timestamp", "mark": "smallint"},
+    "prices": {"price": "numeric(5,2)", "cost": "numeric(38,2)", "band": "text"},
 }
 JOINS = {
     "shops s ON s.shop = f.shop": (
@@ -56,6 +59,14 @@ JOINS = {
     ),
     "twins t ON t.shop = f.shop": (["t.label"], ["t.label = 'x'"]),
     "claims c ON c.ticket = f.ticket": (["c.reason"], ["c.reason = 'late'"]),
+    "kinds k ON k.kind = f.kind AND k.version = f.version": (
+        ["k.rate > 0"],
+        ["k.rate < f.weight", "k.rate > 99", "k.rate IS NULL OR f.serial < 500"],
+    ),
+    "notes n ON n.note = f.note": (["n.mark"], ["n.mark = 3", "n.mark * 10000 > f.serial"]),
+    "notes m ON m.sold = f.sold": (["m.mark"], ["m.mark = 3"]),
+    "prices p ON p.price = f.price": (["p.band"], ["p.band = 'low'", "p.price < -9.9"]),
+    "prices q ON q.cost = f.price": (["q.band"], ["q.band = 'low'"]),
 }
 KEYS = [
     "f.kind",
@@ -108,7 +119,18 @@ MEASURES = [
     "round(stddev(f.qty), 6)",
     "sum(f.qty + 1), sum(f.qty - 20), sum(f.qty + 300)",
     "max(f.sold)",
+    "min(f.weight), max(f.weight)",
+    "max(CASE WHEN f.qty = 3 THEN 'NaN' WHEN f.weight < -24 THEN f.weight END)",
 ]
+MIXED_MEASURES = {
+    "shops": [
+        "sum(s.staff)",
+        "max(s.region)",
+        "count(s.staff)",
+        "min(f.qty * s.staff), count(f.serial + s.staff)",
+    ],
+    "kinds": ["sum(f.weight * k.rate - f.qty)", "avg(greatest(f.weight, k.rate))"],
+}
 
 
 def make_tables(rng):
@@ -121,6 +143,11 @@ def make_tables(rng):
     def numbers(count):
         return pa.array(np.arange(count, dtype="int32"))
 
+    def cents(values, digits):
+        return some([Decimal(int(n)) / 100 for n in values], pa.decimal128(digits, 2))
+
+    notes = some([f"n{n:x}é_{n % 7}" + "x" * (n % 9) for n in rng.integers(0, 2**24, ROWS)])
+    moments = some(rng.integers(-(10**11), 10**11, ROWS), pa.timestamp("us"))
     return {
         "f": {
             "shop": between(-1, 9, pa.int16()),
@@ -132,12 +159,10 @@ def make_tables(rng):
             "serial": numbers(ROWS),
             "qty": between(-50, 50, pa.int32()),
             "huge": between(-(2**62), 2**62, pa.int64()),
-            "price": some(
-                [Decimal(int(n)) / 100 for n in rng.integers(-999, 999, ROWS)], pa.decimal128(9, 2)
-            ),
+            "price": cents(rng.integers(-999, 999, ROWS), 9),
             "weight": some(rng.integers(-99, 99, ROWS) / 4),
-            "note": some([f"n{n:x}é_{n % 7}" for n in rng.integers(0, 2**24, ROWS)]),
-            "sold": some(rng.integers(-(10**11), 10**11, ROWS), pa.timestamp("us")),
+            "note": notes,
+            "sold": moments,
             "ticket": np.arange(ROWS) // 7 * 2**45 - 2**58,
         },
         # Shop 20 has no sales, so nothing may divide by its staff.
@@ -155,6 +180,17 @@ def make_tables(rng):
         "claims": {
             "ticket": [-(2**63), 2**63 - 9, None, *(n * 5 * 2**45 - 2**58 for n in range(2000))],
             "reason": some(rng.choice(["late", "torn"], 2003)),
+        },
+        "kinds": {"kind": [*"aabbz", None], "version": [0, 1, 1, 2, 1, 1], "rate": [0.5, -2, None, 4, 1, 1]},
+        "notes": {
+            "note": notes.unique()[:9000],
+            "sold": moments.unique()[:9000],
+            "mark": between(0, 9, pa.int16(), 9000),
+        },
+        "prices": {
+            "price": cents(range(-999, 500, 3), 5),
+            "cost": cents(range(500), 38),
+            "band": rng.choice(["low", "high"], 500),
         },
         "twins": {"shop": [1, 1, 2, None], "label": ["x", "y", "x", "x"]},
     }
@@ -178,9 +214,7 @@ def star_query(rng):
     joins = rng.sample(list(JOINS), rng.randint(0, 3))
     keys = rng.sample(KEYS + [key for join in joins for key in JOINS[join][0]], rng.randint(0, 2))
     filters = rng.sample(FILTERS + [term for join in joins for term in JOINS[join][1]], rng.randint(0, 2))
-    measures = MEASURES + (
-        ["sum(s.staff)", "max(s.region)", "count(s.staff)"] if "shops" in str(joins) else []
-    )
+    measures = MEASURES + [each for join in joins for each in MIXED_MEASURES.get(join.split()[0], ()) * 3]
     return (
         f"SELECT {', '.join(keys + rng.sample(measures, 3))} FROM f "
         + " ".join(f"{rng.choice(['INNER', 'INNER', 'LEFT'])} JOIN {join}" for join in joins)
@@ -191,16 +225,16 @@ def star_query(rng):
 
 @pytest.mark.parametrize("cache", ["off", "columns"])
 def test_star_queries_give_postgres_answers(lake, postgres, cache):
-    rng, preaggregated = random.Random(cache), 0
+    rng, rounds, preaggregated = random.Random(cache), int(os.environ.get("FUZZ_ROUNDS", "150")), 0
     with lake.connect() as connection:
         connection.execute(f"SET gateway.cache = {cache}")
-        for _ in range(100):
+        for _ in range(rounds):
             query = star_query(rng)
             assert raw_rows(connection, query) == raw_rows(postgres, query), query
             preaggregated += "aggregated while reading" in str(
                 connection.execute(f"EXPLAIN {query}").fetchall()
             )
-    assert preaggregated > 50
+    assert preaggregated > rounds / 2
 
 
 NUMBERS = {
@@ -350,11 +384,14 @@ def test_many_groups_give_postgres_answers(lake, postgres, cache):
         "SELECT sum(CASE WHEN qty = 0 THEN NULL ELSE price / qty END) FROM f",
         "SELECT floor(price / 0.5) * 0.5, floor(serial::float8 / 1000), count(*) FROM f GROUP BY 1, 2",
         "SELECT reason, sum(qty) FROM f LEFT JOIN claims USING (ticket) GROUP BY 1",
+        "SELECT mark, min(weight), max(weight) FROM f JOIN notes USING (note) GROUP BY 1",
+        "SELECT kind, sum(weight * rate) FROM f LEFT JOIN kinds USING (kind, version) GROUP BY 1",
+        "SELECT band, count(*) FROM f JOIN prices p ON cost = f.price AND p.price < qty * serial GROUP BY 1",
         "SELECT ticket, count(*), sum(price), min(qty) FROM f GROUP BY 1",
         "SELECT ticket, sum(qty) FROM f WHERE paid GROUP BY 1 ORDER BY 2 DESC NULLS LAST, 1 LIMIT 5",
     ],
 )
-def test_the_scan_takes_quotients_bins_and_wide_keys(lake, postgres, cache, query):
+def test_the_scan_takes_quotients_bins_and_keys_of_any_kind(lake, postgres, cache, query):
     with lake.connect() as connection:
         connection.execute(f"SET gateway.cache = {cache}")
         assert raw_rows(connection, query) == raw_rows(postgres, query)

@@ -49,6 +49,12 @@ def _operation(partial: Partial) -> int:
     return kernel.SUM_FLOATS if is_float else _OPERATIONS[partial.function]
 
 
+def _column(partial: Partial, totals: NDArray[Any], nulls: NDArray[np.bool_] | None) -> pa.Array:
+    if partial.type.name == "float8" and partial.function != "sum":
+        totals = totals ^ (totals >> 63 & GREATEST)  # from ranks back to bits
+    return typed(totals, partial.type.arrow, nulls)
+
+
 class Accumulators:
     """The totals of each group. A group's number has a digit for each of the `keys`.
 
@@ -184,7 +190,7 @@ class Accumulators:
             # A view would keep all the accumulators for as long as the result is cached.
             merged |= {place: copied(merged[place]) for place in self._values}
         return found, [
-            typed(merged[value], each.type.arrow, merged[count] == 0 if count not in (0, value) else None)
+            _column(each, merged[value], merged[count] == 0 if count not in (0, value) else None)
             for each, value, count in zip(self._partials, self._values, self._counts, strict=True)
         ]
 

@@ -18,8 +18,8 @@ from gateway.engine.preaggregation.dimensions import BucketCodes, DimensionCodes
 from gateway.engine.preaggregation.formulas import magnitude
 from gateway.engine.preaggregation.hashing import HashedGroups, is_string
 from gateway.engine.preaggregation.kernel import Step
-from gateway.engine.preaggregation.keys import Numbering, TooManyGroupsError, numbered, with_computed
-from gateway.engine.vectors import Rows, Vector
+from gateway.engine.preaggregation.keys import Numbering, TooManyGroupsError, computed, numbered
+from gateway.engine.vectors import Rows, Vector, take
 
 # Each batch earns this many accumulators, and one more for every two rows.
 _FEW_GROUPS = 4096
@@ -60,6 +60,8 @@ class Preaggregator:
         self._is_dense, self._is_brief = True, is_brief
         self._hashed: HashedGroups | None = None
         self._lock = threading.Lock()
+        self._extending = [x for x in self._dimensions if isinstance(x, DimensionCodes) and x.extends]
+        self._computed = {key.column: key.formula for key in plan.keys if key.formula is not None}
         self._summed = [each.formula for each in plan.partials if each.function == "sum"]
         self._other_formulas = [
             *(each.formula for each in plan.partials if each.function != "sum" and each.formula != 1),
@@ -69,8 +71,8 @@ class Preaggregator:
 
     def add(self, vectors: Mapping[str, Vector], rows: Rows, count: int) -> Iterator[list[pa.Array]]:
         """Yields whatever rows cannot be held back until `finish`. `count` is the number of `rows`."""
-        if any(key.formula is not None for key in self._plan.keys):
-            vectors, rows = with_computed(self._plan.keys, vectors, rows, count), None
+        if self._extending or self._computed:
+            vectors, rows = self._extended(vectors, rows, count), None
         for formula in self._other_formulas:
             magnitude(formula, vectors)  # raises if it could overflow
         size = max((magnitude(each, vectors) for each in self._summed), default=0)
@@ -100,6 +102,13 @@ class Preaggregator:
         yield [*map(self._inner_groups if not self._hashed and _lie_apart(sets) else self._hashed_in, sets)]
         if self._hashed:
             yield [map(self._rows_of, each) for each in self._hashed.parts()]
+
+    def _extended(self, vectors: Mapping[str, Vector], rows: Rows, count: int) -> dict[str, Vector]:
+        """Only the `rows` of the vectors, and beside them those that are computed or looked up."""
+        kept = {name: x if rows is None else Vector(take(x.array, rows)) for name, x in vectors.items()}
+        for dimension in self._extending:
+            dimension.extend(kept, count)
+        return kept | {name: computed(formula, kept, count) for name, formula in self._computed.items()}
 
     def _add_densely(
         self, vectors: Mapping[str, Vector], rows: Rows, count: int, growth: int

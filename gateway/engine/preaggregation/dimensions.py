@@ -10,11 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gateway.engine.arrays import STRINGS, integers, typed
-from gateway.engine.plan import Buckets, Lookup, UnsuitablePlanError
+from gateway.engine.plan import Buckets, Lookup, UnsuitablePlanError, computed_name
 from gateway.engine.preaggregation import kernel
 from gateway.engine.preaggregation.formulas import steps_of
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering
+from gateway.engine.preaggregation.strings import StringNumbers
 from gateway.engine.selection.key_sets import hash_table
 from gateway.engine.vectors import Vector
 from gateway.native.memory import address_of, allocate, get64, get_signed32, put32
@@ -42,11 +43,16 @@ class DimensionCodes:
 
     def __init__(self, lookup: Lookup, table: pa.Table, is_exact: bool) -> None:
         """Unless `is_exact`, rows that mostly differ all get codes of their own."""
-        self._fact_columns = lookup.fact_columns
         for key in lookup.keys:
             if table[key].null_count:
                 table = table.filter(table[key].is_valid())
-        keys = [integers(table[key].combine_chunks()) for key in lookup.keys]
+        columns = [_plain(table[key]).combine_chunks() for key in lookup.keys]
+        strings = [StringNumbers(x) if x.type in (STRINGS, pa.string()) else None for x in columns]
+        keys = [each.numbers if each else _integers(x) for each, x in zip(strings, columns, strict=True)]
+        # A fact's string is looked up by its number, which is a further vector under a name of its own.
+        pairs = [*zip(lookup.fact_columns, strings, strict=True)]
+        self._fact_columns = [computed_name(id(each)) if each else name for name, each in pairs]
+        self._strings = {computed_name(id(each)): (name, each) for name, each in pairs if each}
         self._ranges = [
             (int(key.min()), int(key.max()) - int(key.min()) + 1) if len(key) else (0, 1) for key in keys
         ]
@@ -63,14 +69,32 @@ class DimensionCodes:
         self._examples = pa.concat_arrays([pa.array(examples), pa.nulls(1, pa.int64())])
         self.count = max(len(examples) + (lookup.join == "left"), 1)
         unmatched = {"left": len(examples), "anti": 0}.get(lookup.join, -1)
-        self._codes = allocate((len(self._hashed.slots) if self._hashed else self._span) + 1, np.int32)
-        self._codes.fill(unmatched)
-        codes = np.full(len(places), -1) if lookup.join == "anti" else np.ascontiguousarray(codes, np.int64)
-        repeats = _put_codes(
-            address_of(places), address_of(codes), len(places), unmatched, address_of(self._codes)
-        )
+        codes = np.full(len(places), -1) if lookup.join == "anti" else codes
+        self._codes, repeats = self._by_place(places, codes, unmatched)
         if repeats and lookup.join in ("inner", "left"):
             raise UnsuitablePlanError  # the join multiplies facts
+        self._lent = {computed_name(name): _plain(table[name]).combine_chunks() for name in lookup.lent}
+        self._rows = self._by_place(places, np.arange(len(places)), -1)[0] if lookup.lent else None
+        self.extends = bool(self._strings or self._lent)
+
+    def _by_place(
+        self, places: NDArray[np.int64], values: NDArray[Any], otherwise: int
+    ) -> tuple[NDArray[np.int32], int]:
+        """A table to look keys up in, and how many of the places repeat."""
+        table = allocate((len(self._hashed.slots) if self._hashed else self._span) + 1, np.int32)
+        table.fill(otherwise)
+        values = np.ascontiguousarray(values, np.int64)
+        return table, _put_codes(
+            address_of(places), address_of(values), len(places), otherwise, address_of(table)
+        )
+
+    def extend(self, vectors: dict[str, Vector], count: int) -> None:
+        """Adds to a batch the numbers of its strings, and the columns that it is lent."""
+        vectors |= {name: numbers.of(vectors[column]) for name, (column, numbers) in self._strings.items()}
+        if self._rows is not None:
+            rows = kernel.evaluated(self._looking_up(self._rows, vectors, 0), count)
+            found = typed(rows, pa.int64(), rows < 0 if rows.min() < 0 else None)
+            vectors |= {name: Vector(column.take(found)) for name, column in self._lent.items()}
 
     def numbering(self, vectors: Mapping[str, Vector], narrows: bool) -> Numbering:
         """The codes that a batch can have. Facts often cover a small part of a calendar."""
@@ -84,15 +108,18 @@ class DimensionCodes:
         return Numbering(0, self.count, has_null=False)
 
     def steps(self, vectors: Mapping[str, Vector], register: int) -> list[Step]:
-        """The kernel's steps for the join.
+        """The kernel's steps for the join. They leave each fact's code in the register."""
+        return self._looking_up(self._codes, vectors, register)
 
-        They leave each fact's code in the register. A key of several columns is counted as one number.
-        """
-        look_up: list[Step] = [
-            (kernel.LOOK_UP, register, 0, address_of(self._codes), len(self._codes) - 1, 0)
-        ]
+    def _looking_up(
+        self, table: NDArray[np.int32], vectors: Mapping[str, Vector], register: int
+    ) -> list[Step]:
+        """A key of several columns is counted as one number."""
+        look_up: list[Step] = [(kernel.LOOK_UP, register, 0, address_of(table), len(table) - 1, 0)]
         if hashed := self._hashed:
             look_up.insert(0, (kernel.FIND_SLOT, register, 0, address_of(hashed.slots), hashed.bits, 0))
+        if not all(vectors[name].has_numbers for name in self._fact_columns):
+            raise UnsuitablePlanError
         operands = [vectors[name].operand for name in self._fact_columns]
         if len(operands) == 1:
             return [*kernel.loading(register, operands[0], self._ranges[0][0], kernel.NO_KEY), *look_up]
@@ -131,6 +158,12 @@ class BucketCodes:
 
     def attributes(self, codes: NDArray[Any]) -> list[pa.Array]:
         return [typed(codes, pa.int32())] if self.count > 1 else []
+
+
+def _integers(keys: pa.Array) -> NDArray[Any]:
+    if not Vector(keys).has_numbers:
+        raise UnsuitablePlanError
+    return integers(keys)
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

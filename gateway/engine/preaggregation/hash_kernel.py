@@ -164,7 +164,7 @@ def partition(
 
 @inlined
 def _number(
-    records: int, positions: int, count: int, integers: int, words: int, table: int, numbers: int
+    records: int, positions: int, count: int, integers: int, words: int, table: int, adds: int, numbers: int
 ) -> int:
     slots, mask, keys, size = get64(table, 0), get64(table, 1), get64(table, 2), get64(table, 3)
     ahead = _AHEAD if integers + 1 == words else _AHEAD_WITH_STRINGS
@@ -184,6 +184,8 @@ def _number(
         while True:
             slot = get64(slots, place)
             found = (slot & _LOWER_HALF) - 1
+            if slot == 0 and not adds:
+                break
             if slot == 0:
                 for word in range(words):
                     put64(keys, words * size + word, get64(record, word))
@@ -199,21 +201,22 @@ def _number(
 
 @kernel
 def number(
-    records: int, positions: int, count: int, integers: int, words: int, table: int, numbers: int
+    records: int, positions: int, count: int, integers: int, words: int, table: int, adds: int, numbers: int
 ) -> int:
-    """Finds the numbers of the listed records, and adds those that are new. It gives the new count of keys.
+    """Finds the numbers of the listed records, and gives the new count of keys.
 
+    A key that is new gets the next number if it `adds`, and otherwise -1.
     The `table` is four words: its slots, their count less one, its keys, and their count.
     """
     if words == 2:
-        return _number(records, positions, count, 1, 2, table, numbers)
+        return _number(records, positions, count, 1, 2, table, adds, numbers)
     if words == 3 and integers:
-        return _number(records, positions, count, 2, 3, table, numbers)
+        return _number(records, positions, count, 2, 3, table, adds, numbers)
     if words == 3:
-        return _number(records, positions, count, 0, 3, table, numbers)
+        return _number(records, positions, count, 0, 3, table, adds, numbers)
     if words == 4 and integers == 1:
-        return _number(records, positions, count, 1, 4, table, numbers)
-    return _number(records, positions, count, integers, words, table, numbers)
+        return _number(records, positions, count, 1, 4, table, adds, numbers)
+    return _number(records, positions, count, integers, words, table, adds, numbers)
 
 
 @kernel

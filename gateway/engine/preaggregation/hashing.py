@@ -22,13 +22,13 @@ from gateway.engine.preaggregation import hash_kernel, kernel
 from gateway.engine.preaggregation.accumulators import FREE, GROUP, Accumulators, Groups, nullable_inputs
 from gateway.engine.preaggregation.kernel import Step
 from gateway.engine.preaggregation.keys import Numbering
+from gateway.engine.preaggregation.strings import NULL_SIZE, storing
 from gateway.engine.vectors import Rows, Vector
 from gateway.native.memory import address_of, allocate, copied
 
 # The records of so many rows stay in the CPU's cache.
 _BATCH_ROWS = 1 << 18
 _MOST_TABLES = 16
-_NULL_SIZE = -1
 _LONGEST_STRINGS = 2**31 - 1
 
 
@@ -106,7 +106,7 @@ class HashedGroups:
             nulls = words == LEAST
             return typed(words, key.type.arrow, nulls if nulls.any() else None)
         sizes = keys[:, place + 1]
-        is_valid = sizes != _NULL_SIZE
+        is_valid = sizes != NULL_SIZE
         ends = np.concatenate(([0], (np.where(sizes < 0, sizes >> 56 & 15, sizes) * is_valid).cumsum()))
         if ends[-1] > _LONGEST_STRINGS:
             raise UnsuitablePlanError
@@ -124,7 +124,8 @@ class HashedGroups:
         for key, vector in vectors.items():
             place, stride = 8 * self._places[key], 8 * self._words
             if is_string(key):
-                steps += self._loading_string(vector, place, stride)
+                self._keep(vector)
+                steps += storing(vector, place, stride)
                 continue
             if vector.operand[1] == 8 and vector.bounds[0] == LEAST:
                 raise UnsuitablePlanError  # it would be taken for NULL
@@ -132,35 +133,11 @@ class HashedGroups:
             steps.append((kernel.STORE, FREE, 0, place, stride, 0))
         return steps
 
-    def _loading_string(self, vector: Vector, place: int, stride: int) -> list[Step]:
-        strings = vector.array if vector.dictionary is None else vector.dictionary
-        _, offsets, data = strings.buffers()
+    def _keep(self, strings: Vector) -> None:
+        data = (strings.array if strings.dictionary is None else strings.dictionary).buffers()[2]
         if data is not None and data.address not in self._kept:
             self._kept[data.address] = data
-            self._loan.add(0 if vector.is_cached else data.size)
-        first, start, end = offsets.address + 4 * strings.offset, FREE, FREE + 1
-        if vector.dictionary is None:
-            steps = [(kernel.LOAD, start, 0, first, 4, 0), (kernel.LOAD, end, 0, first + 4, 4, 0)]
-        elif len(strings):
-            steps = [
-                step
-                for register, table in ((start, first), (end, first + 4))
-                for step in (
-                    *kernel.loading(register, vector.operand, 0, 0),
-                    (kernel.LOOK_UP, register, 0, table, len(strings) - 1, 0),
-                )
-            ]
-        else:
-            steps = [(kernel.SET, register, 0, 0, 0, 0) for register in (start, end)]
-        steps.append((kernel.SUBTRACT, end, start, 0, 0, 0))
-        if validity := vector.nulls[2]:
-            steps.append((kernel.UNLESS_NULL, end, end, validity, vector.nulls[3], _NULL_SIZE))
-        address = 0 if data is None else data.address
-        return [
-            *steps,
-            (kernel.STORE, start, 0, place, stride, address),
-            (kernel.STORE, end, 0, place + 8, stride, 0),
-        ]
+            self._loan.add(0 if strings.is_cached else data.size)
 
     def _numbered(
         self, joining: list[Step], loading: list[Step], rows: Rows, count: int, nullable: frozenset[str]
@@ -194,7 +171,7 @@ class HashedGroups:
                     [address_of(table.slots), len(table.slots) - 1, address_of(table.keys), table.size]
                 )
                 table.size = hash_kernel.number(
-                    base, address_of(own), len(own), *layout, address_of(state), address_of(numbers)
+                    base, address_of(own), len(own), *layout, address_of(state), True, address_of(numbers)
                 )
                 yield table, own, numbers
 

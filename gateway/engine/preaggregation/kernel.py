@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from llvmlite import ir
+from numpy.typing import NDArray
 
 from gateway.engine.numeric.quotients import divide
 from gateway.engine.plan import GREATEST
@@ -155,7 +156,7 @@ def _compute(operation: int, target: int, source: int, a: int, b: int, c: int, c
             x = _rounded_down(x)
         elif operation == RANK:
             size = min(x & _WITHOUT_SIGN, _INFINITY + 1)
-            x = _chosen((x < 0) & (size <= _INFINITY), -size, size)
+            x = _chosen((x < 0) & (size <= _INFINITY), -size - a, size)
         elif operation == DIVIDE_FLOATS:
             # An underflow spoils the sum, and so does a divisor that may have overflowed.
             quotient = _divide_floats(x, y)
@@ -298,6 +299,13 @@ def run_steps(steps: Sequence[Step], rows: Rows, count: int) -> None:
     registers = allocate((max(max(step[1:3]) for step in steps) + 1) * _BLOCK_ROWS, np.int64)
     selected = 0 if rows is None else address_of(rows)
     _run(address_of(program), len(steps), selected, count, address_of(registers))
+
+
+def evaluated(steps: Sequence[Step], count: int) -> NDArray[np.int64]:
+    """What the steps leave in the first register, for each of a batch's rows."""
+    values = allocate(count, np.int64)
+    run_steps([*steps, (STORE, 0, 0, address_of(values), 8, 0)], None, count)
+    return values
 
 
 def loading(register: int, operand: tuple[int, int, int, int], least: int, if_null: int | None) -> list[Step]:

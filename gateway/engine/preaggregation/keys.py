@@ -1,6 +1,6 @@
 """Numbers the values of a fact's own column. The last number is NULL's."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from gateway.engine.arrays import integers, typed
-from gateway.engine.plan import GREATEST, LEAST, Formula, GroupKey, UnsuitablePlanError
+from gateway.engine.plan import GREATEST, LEAST, Formula, UnsuitablePlanError
 from gateway.engine.preaggregation import kernel
 from gateway.engine.preaggregation.formulas import magnitude, steps_of
 from gateway.engine.preaggregation.kernel import Step
-from gateway.engine.vectors import Rows, Vector, encoded, encoded_by_runs, take
-from gateway.native.memory import address_of, allocate
+from gateway.engine.vectors import Vector, encoded, encoded_by_runs
+from gateway.native.memory import address_of
 
 # Integers that are spread wider than this may still be few, such as dates written as 20240131.
 _WIDE_SPAN = 1 << 14
@@ -102,13 +102,16 @@ class Numbering:
 
 
 def numbered(vector: Vector, grain: int, room: int) -> tuple[Vector, Numbering]:
-    """The column, perhaps as codes, and the numbering that fits it. There is `room` for so many numbers."""
+    """The column, perhaps as codes, and the numbering that fits it.
+
+    A key that is the only one has `room` for so many numbers.
+    """
     if vector.dictionary is None and vector.array.type != pa.string():
         low, high = (bound // grain for bound in vector.bounds)
         if grain > 1 and max(-low, high) * grain > 2**62:
             raise UnsuitablePlanError  # infinity has no place on a grid
         is_wide = high - low >= _WIDE_SPAN and grain == 1
-        if is_wide and (runs := encoded_by_runs(vector)) is not None:
+        if is_wide and room and (runs := encoded_by_runs(vector)) is not None:
             return Vector(runs), Numbering(0, len(runs.dictionary), 1, runs.dictionary, ascends=True)
         if not is_wide or high - low < room or (coded := encoded(vector.numbers)) is None:
             return vector, Numbering(low, high - low + 1, grain)
@@ -122,20 +125,10 @@ def numbered(vector: Vector, grain: int, room: int) -> tuple[Vector, Numbering]:
     return vector, Numbering(0, len(vector.dictionary), 1, vector.dictionary)
 
 
-def with_computed(
-    keys: Sequence[GroupKey], vectors: Mapping[str, Vector], rows: Rows, count: int
-) -> dict[str, Vector]:
-    """Only the `rows` of the vectors, and beside them the keys that have formulas."""
-    kept = {name: each if rows is None else Vector(take(each.array, rows)) for name, each in vectors.items()}
-    return kept | {x.column: _computed(x.formula, kept, count) for x in keys if x.formula is not None}
-
-
-def _computed(formula: Formula, vectors: Mapping[str, Vector], count: int) -> Vector:
+def computed(formula: Formula, vectors: Mapping[str, Vector], count: int) -> Vector:
+    """The values of a key that has a formula."""
     magnitude(formula, vectors)  # raises if it could overflow
-    values = allocate(count, np.int64)
-    kernel.run_steps(
-        [*steps_of(formula, vectors, 0), (kernel.STORE, 0, 0, address_of(values), 8, 0)], None, count
-    )
+    values = kernel.evaluated(steps_of(formula, vectors, 0), count)
     nulls = values == LEAST
     vector = Vector(typed(values, pa.int64(), nulls if nulls.any() else None))
     if vector.bounds[1] == GREATEST:

@@ -20,13 +20,11 @@ class Bucketing:
         self.filters: list[Buckets] = []
         self._facts, self._new_ids = facts, new_ids
 
-    def filter_by(self, term: Expr) -> bool:
-        """Has the scan drop the facts that fail a condition, and tells whether it can."""
-        try:
-            self.filters.append(Buckets(as_formula(negation(self._where(term))), 1))
-        except CannotSplitError:
-            return False
-        return True
+    def filter_by(self, term: Expr) -> None:
+        """Has the scan drop the facts that fail a condition, or raises `CannotSplitError`."""
+        if not is_small(term):
+            raise CannotSplitError
+        self.filters.append(Buckets(as_formula(negation(where(term, True))), 1))
 
     def by_branch(self, expr: Expr, key: Callable[[Expr], Expr]) -> Expr | None:
         """A condition, or a CASE, by the first of its tests that holds. `key` rewrites its values."""

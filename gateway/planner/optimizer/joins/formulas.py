@@ -85,7 +85,7 @@ def _call(call: Call) -> Translation:
         values = [_converted(each, type) for each in call.args]
         if name == "coalesce":
             return reduce(lambda rest, first: _chosen(first.is_known, first, rest), reversed(values))
-        _refuse_fallible_floats(call)
+        refuse_fallible_floats(call)
         return reduce(partial(_extreme, name, type), values)
     if not _is_number(type):
         raise CannotSplitError
@@ -238,7 +238,7 @@ def where(expr: Expr, value: bool) -> Truth:
 
 
 def _compared(left: Expr, symbol: str, right: Expr) -> Truth:
-    _refuse_fallible_floats(left, right)
+    refuse_fallible_floats(left, right)
     first, second = translated(left), translated(right)
     if all(_is_number(each.type) and each.type.name != "float8" for each in (left, right)):
         places = max(places_of(left.type), places_of(right.type))
@@ -258,7 +258,7 @@ def _comparable(value: Formula, type: SqlType) -> Formula:
     return operation("rank", value) if type.name == "float8" else value
 
 
-def _refuse_fallible_floats(*compared: Expr) -> None:
+def refuse_fallible_floats(*compared: Expr) -> None:
     """An overflow of doubles shows only in a sum, so a comparison would hide it."""
     for node in (node for each in compared for node in walk(each)):
         if type(node) is Call and node.type.name == "float8" and node.signature.kind == "operator":

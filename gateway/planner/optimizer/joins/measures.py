@@ -9,7 +9,7 @@ from gateway.planner.binder import resolve
 from gateway.planner.functions.exact.numeric_aggregates import WITH_SCALE
 from gateway.planner.optimizer.conditions import is_small
 from gateway.planner.optimizer.joins.facts import Facts
-from gateway.planner.optimizer.joins.formulas import Translation, translated
+from gateway.planner.optimizer.joins.formulas import Translation, refuse_fallible_floats, translated
 from gateway.planner.optimizer.joins.quotients import Division, as_division, joined_sums, unless_by_zero
 from gateway.planner.optimizer.joins.truths import ALWAYS, NEVER, Truth, as_formula, operation
 from gateway.planner.optimizer.partials import CannotSplitError
@@ -40,14 +40,17 @@ class Measures:
         name = column.name if column else ""
         if column and function == "count":
             return self._total(function, 1, INT8, rows | {Known(name)}, name)
-        # The kernel compares machine integers, which neither orders floats nor tells 1.0 from 1.00.
-        is_unordered = type.name == "float8" or type.mixed_scale
-        if not is_small(operand) or (is_unordered and function in ("min", "max")):
+        is_extreme = function in ("min", "max")
+        # The kernel compares machine integers, which do not tell 1.0 from 1.00.
+        if not is_small(operand) or (is_extreme and type.mixed_scale):
             raise CannotSplitError
         if function in ("count", "sum") and (division := as_division(operand)):
             return self._of_quotients(function, division, rows)
         found = translated(operand)
         found = found._replace(is_known=found.is_known | rows)
+        if is_extreme and type.name == "float8":
+            refuse_fallible_floats(operand)
+            found = found._replace(value=operation("rank", found.value, 1))
         if function == "count" and type.name == "float8":
             # Only a sum shows whether computing them fails.
             self._total("sum", found.value, type, found.is_known, name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gateway.engine.conditions import MOMENTS, can_test
 from gateway.planner.barriers import is_barrier
 from gateway.planner.optimizer.conditions import conjuncts, equated
 from gateway.planner.optimizer.pruning.comparisons import unchanged_column
@@ -87,4 +88,6 @@ def key_pairs(condition: Expr, own: set[int]) -> Iterator[tuple[Column, Column]]
 def are_alike(key: Column, column: Column) -> bool:
     """Whether the values of one can be looked up among those of the other as they are."""
     names = {key.type.name, column.type.name}
-    return names <= {*INTEGER_BITS} or names <= {*STRING_NAMES} or names == {"date"}
+    if names == {"numeric"}:
+        return can_test(key.type) and can_test(column.type) and key.type.scale == column.type.scale
+    return names <= {*INTEGER_BITS} or names <= {*STRING_NAMES} or (len(names) == 1 and names <= MOMENTS)

@@ -7,9 +7,10 @@ SELECT d.year, sum(f.x) FROM f JOIN d USING (k) WHERE f.kind = 'a' GROUP BY 1
 
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
-from gateway.engine.plan import Buckets, GroupKey, Lookup, Preaggregation, Top, column_name
+from gateway.engine.plan import Buckets, GroupKey, Lookup, Preaggregation, Top, column_name, computed_name
 from gateway.planner.binder import resolve
 from gateway.planner.functions.rules import constant_value
 from gateway.planner.optimizer.conditions import equated, filtered, is_small
@@ -18,12 +19,12 @@ from gateway.planner.optimizer.joins.facts import KEY_TYPES, Facts
 from gateway.planner.optimizer.joins.formulas import as_key
 from gateway.planner.optimizer.joins.measures import Measures
 from gateway.planner.optimizer.joins.order import order_joins
+from gateway.planner.optimizer.joins.origins import are_alike
 from gateway.planner.optimizer.joins.stages import Stages
 from gateway.planner.optimizer.joins.stars import Dimension, StarJoin
 from gateway.planner.optimizer.joins.top_n import TopN
 from gateway.planner.optimizer.partials import CannotSplitError, Combiner, groups_exactly
 from gateway.planner.optimizer.pruning.comparisons import unchanged_column
-from gateway.planner.optimizer.pruning.monotone import INTEGER_BITS
 from gateway.planner.tree import (
     Aggregate,
     AggregateCall,
@@ -40,7 +41,7 @@ from gateway.planner.tree import (
 )
 from gateway.planner.walk import free_columns, map_children, substitute
 from gateway.types.core import INT8, SqlType
-from gateway.types.exact.numeric import is_wide
+from gateway.types.exact.numeric import is_fixed, is_wide, size_of
 
 _MOST_DIMENSION_ROWS = 500_000
 # Accumulators for so few groups cost next to nothing. More must be few beside the rows, and fit in memory.
@@ -49,7 +50,6 @@ _ROWS_PER_GROUP = 3
 # To group by columns with so few values, and compute for each group, costs less than for each fact.
 _FEW_KEYS = 1 << 12
 _MOST_ACCUMULATORS = 1 << 22
-_JOIN_KEYS = frozenset({*INTEGER_BITS, "date"})
 # Over one row, these give their operand.
 _OF_ONE_ROW = ("sum", "min", "max")
 _NULL_COUNT = Constant(0, INT8)
@@ -67,6 +67,13 @@ def preaggregate(aggregate: Aggregate, fact: Scan, stages: Stages, top: TopN | N
         return None
 
 
+def _count_alike(first: Column, second: Column) -> bool:
+    """Whether both are numerics of one scale. The engine finds out whether their values fit it."""
+    return (
+        is_fixed(first.type) and is_fixed(second.type) and size_of(first.type)[1] == size_of(second.type)[1]
+    )
+
+
 def _lookup(dimension: Dimension, staged: Staged) -> Lookup:
     return Lookup(
         staged.id,
@@ -74,6 +81,7 @@ def _lookup(dimension: Dimension, staged: Staged) -> Lookup:
         tuple(fact.name for fact, _ in dimension.links),
         tuple(column_name(key.id) for _, key in dimension.links),
         tuple(column_name(column.id) for column in dimension.attributes.values()),
+        tuple(column_name(column.id) for column in dimension.lent),
     )
 
 
@@ -92,7 +100,7 @@ class _StarCombiner(Combiner):
         if not star.fact.columns:
             raise CannotSplitError
         linking = [term for each in star.dimensions for term in self._link(each)]
-        terms = [self.key(term) for term in star.terms_besides(linking) if not self._buckets.filter_by(term)]
+        terms = [self.key(term) for term in star.terms_besides(linking) if not self._filters_by(term)]
         aggregate = star.inlined_aggregate(aggregate)
         answer = self.combine(aggregate, lambda: Values((), ()))
         assert isinstance(answer, Project) and isinstance(answer.input, Aggregate)
@@ -100,6 +108,16 @@ class _StarCombiner(Combiner):
         leading = self._top(aggregate, top) if top and type(final) is Project and not terms else None
         rows = filtered(self._staged(final is not None, leading), terms)
         return replace(answer, input=replace(final or regrouping, input=rows))
+
+    def _filters_by(self, term: Expr) -> bool:
+        """Has the scan drop the facts that fail a condition, and tells whether it can."""
+        # To group by a few values of the facts costs less than to lend each fact a dimension's.
+        is_mixed = self._facts.occur_in(term) and not self._facts.are_narrow_in(term)
+        with suppress(CannotSplitError):
+            if self._facts.make_up(term) or is_mixed:
+                self._star.with_lent(term, self._buckets.filter_by)
+                return True
+        return False
 
     def _without_regrouping(self, regrouping: Aggregate) -> Aggregate | Project | None:
         """A quicker form of the aggregate over the stage, if the stage has each of its own groups once.
@@ -140,7 +158,9 @@ class _StarCombiner(Combiner):
         call = dict(aggregate.calls).get(top.column)
         if isinstance(call, AggregateCall) and call.signature.name in (*_OF_ONE_ROW, "count"):
             partials = [*self._measures.columns.values()]
-            if (column := unchanged_column(self.partial(call))) in partials:
+            # The ranks of doubles would not show that 0 and -0 are tied.
+            is_ranked = call.type.name == "float8" and call.signature.name != "sum"
+            if (column := unchanged_column(self.partial(call))) in partials and not is_ranked:
                 return Top(partials.index(column), top.descending, top.rows, top.ties)
         return None
 
@@ -172,9 +192,9 @@ class _StarCombiner(Combiner):
         own, applied = dimension.ids, []
         for term in dimension.conditions:
             columns = map(unchanged_column, equated(term) or ())
-            sides = [side for side in columns if side and side.type.name in _JOIN_KEYS]
-            sides.sort(key=lambda side: side.id in own)
-            if len(sides) == 2 and sides[0].id in self._star.fact_ids and sides[1].id in own:
+            sides = sorted(filter(None, columns), key=lambda side: side.id in own)
+            is_link = len(sides) == 2 and sides[0].id in self._star.fact_ids and sides[1].id in own
+            if is_link and (are_alike(*sides) or _count_alike(*sides)):
                 dimension.links.append((sides[0], sides[1]))
                 applied.append(term)
         if not applied:
@@ -212,8 +232,7 @@ class _StarCombiner(Combiner):
 
     def _computed_key(self, expr: Expr) -> Expr:
         formula, type = as_key(expr)
-        # No column's name has a NUL.
-        key = GroupKey(f"\0{formula}", type, formula=formula)
+        key = GroupKey(computed_name(formula), type, formula=formula)
         return resolve.coerce(self._column(self._keys, key, type, getattr(expr, "name", "")), expr.type)
 
     def partial(self, call: AggregateCall) -> Expr:
@@ -237,10 +256,17 @@ class _StarCombiner(Combiner):
             return Case(branches, self._of(function, operand.otherwise, type), type)
         if function == "count" and self._facts.make_up(operand) and is_wide(operand.type):
             return self._measures.distributed_count(operand)
-        if function != "count" and self._facts.occur_in(operand):
-            if function != "sum":
-                raise CannotSplitError
-            return resolve.coerce(self._measures.distributed_sum(operand, self.key), type)
+        if function == "sum" and self._facts.occur_in(operand):
+            with suppress(CannotSplitError):
+                return resolve.coerce(self._measures.distributed_sum(operand, self.key), type)
+        if self._facts.occur_in(operand):
+            try:
+                return resolve.coerce(
+                    self._star.with_lent(operand, partial(self._measures.of, function)), type
+                )
+            except CannotSplitError:
+                if function != "count":
+                    raise
         value, count = self.key(operand), self._measures.count()
         if function == "count":
             is_certain = constant_value(value) is not None

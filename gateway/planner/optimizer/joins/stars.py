@@ -3,10 +3,11 @@
 Pre-aggregation and the cluster both start from this form.
 """
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any, Literal
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, TypeVar
 
+from gateway.engine.plan import column_name, computed_name
 from gateway.planner.functions.temporal.units import unit_of
 from gateway.planner.optimizer.conditions import conjoin, conjuncts, is_cast, is_small
 from gateway.planner.optimizer.partials import CannotSplitError
@@ -37,6 +38,8 @@ from gateway.planner.walk import (
 )
 from gateway.types.temporal.calendar import DAY, SECOND
 
+Result = TypeVar("Result")
+
 _GRAINS = {
     "minute": 60 * SECOND,
     "hour": 3600 * SECOND,
@@ -55,14 +58,16 @@ class Dimension:
     links: list[tuple[Column, Column]] = field(default_factory=list)
     # What the query needs of its rows.
     attributes: dict[Expr, Column] = field(default_factory=dict)
+    # The columns that each fact is given, for the scan to compute with.
+    lent: list[Column] = field(default_factory=list)
 
     @property
     def ids(self) -> set[int]:
         return ids_of(output_of(self.source))
 
     def staged(self) -> Project:
-        """The rows to compute first: the keys and the attributes."""
-        items: dict[Column, Expr] = {key: key for _, key in self.links}
+        """The rows to compute first: the keys, the lent columns and the attributes."""
+        items: dict[Column, Expr] = {key: key for _, key in self.links} | {x: x for x in self.lent}
         items |= {column: expr for expr, column in self.attributes.items()}
         return Project(self.source, tuple(items.items()))
 
@@ -106,6 +111,19 @@ class StarJoin:
         if not done.issuperset(map(id, outer)):
             raise CannotSplitError
         return [term for term in self._terms if id(term) not in done]
+
+    def with_lent(self, expr: Expr, use: Callable[[Expr], Result]) -> Result:
+        """Applies `use` to an expression in which the dimensions' columns are named as if the fact's.
+
+        Unless that raises, they are lent to the fact.
+        """
+        used = free_columns(expr)
+        lent = [(each, x) for each in self.dimensions for x in output_of(each.source) if x.id in used]
+        renamed: dict[int, Expr] = {x.id: replace(x, name=computed_name(column_name(x.id))) for _, x in lent}
+        result = use(substitute(expr, renamed))
+        for dimension, column in lent:
+            dimension.lent += [column] * (column not in dimension.lent)
+        return result
 
     def grain(self, expr: Expr) -> int | None:
         """The microseconds within which a function of the fact's time or timestamp keeps its value."""
