@@ -67,7 +67,7 @@ class Dimension:
 
     def staged(self) -> Project:
         """The rows to compute first: the keys, the lent columns and the attributes."""
-        items: dict[Column, Expr] = {key: key for _, key in self.links} | {x: x for x in self.lent}
+        items: dict[Column, Expr] = {x: x for x in (*(key for _, key in self.links), *self.lent)}
         items |= {column: expr for expr, column in self.attributes.items()}
         return Project(self.source, tuple(items.items()))
 
