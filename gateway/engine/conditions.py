@@ -6,6 +6,7 @@ from typing import TypeAlias
 from gateway.engine.runtime_filters import JoinKeys
 from gateway.predicates.tree import Comparison, Predicate, columns_of
 from gateway.types.core import INTEGER_NAMES, STRING_NAMES, SqlType
+from gateway.types.exact.numeric import is_as_declared
 
 MOMENTS = frozenset({"date", "time", "timestamp", "timestamptz"})
 _TESTED = frozenset({*INTEGER_NAMES, *STRING_NAMES, *MOMENTS, "bool", "float4", "float8"})
@@ -43,7 +44,7 @@ Condition: TypeAlias = Predicate | Like | CompareColumns | Among
 def can_test(type: SqlType) -> bool:
     """Whether a condition may name a column of this type."""
     if type.name == "numeric":
-        return type.declared and type.decimal == (type.precision, type.scale) and (type.precision or 0) <= 18
+        return type.declared and is_as_declared(type) and (type.precision or 0) <= 18
     return type.name in _TESTED
 
 

@@ -7,9 +7,9 @@ from typing import TypeAlias, cast
 
 from gateway.engine.layouts import Place
 from gateway.engine.runs import MOST_ROWS, Runs
+from gateway.formats.batches import BATCH_BYTES, BATCH_ROWS
 from gateway.formats.format import JoinsPieces, OpenFile
 from gateway.formats.piece import Piece, PieceKey
-from gateway.predicates.row_filter import BATCH_BYTES, BATCH_ROWS
 from gateway.tables.reading import FilePiece
 from gateway.tables.source import Snapshot
 

@@ -22,26 +22,12 @@ from gateway.types.forms import raw_values
 # Given a column and the rows wanted (None for all), their values. It is called once for each column.
 ReadColumn: TypeAlias = Callable[[str, Rows], pa.Array]
 
-BATCH_ROWS = 640_000
-BATCH_BYTES = 32 * 2**20
-_FIRST_FEW_ROWS = 10_000
 _NUMPY = {"=": np.equal, "<>": np.not_equal, "<": np.less, "<=": np.less_equal, ">": np.greater}
 _NUMPY[">="] = np.greater_equal
 # A condition that keeps more than this share is left to the engine, which filters without copying.
 _WORTH_APPLYING = 0.8
 _MAX_TABLE_SPAN = 2**24
 _DIGITS_IN_A_WORD = 18
-
-
-def batch_sizes(rows: int, bytes_per_row: float, starts_small: bool = False) -> Iterator[int]:
-    """Even sizes, large enough to make Python's share slight. A small start suits a LIMIT."""
-    largest = max(1, min(BATCH_ROWS, int(BATCH_BYTES / (abs(bytes_per_row) + 1))))
-    size = _FIRST_FEW_ROWS
-    while starts_small and size < min(largest, rows):
-        yield size
-        rows, size = rows - size, size * 4
-    size = -(-rows // -(-rows // largest))
-    yield from (min(size, rows - start) for start in range(0, rows, size))
 
 
 class RowFilter:

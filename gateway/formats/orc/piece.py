@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gateway.formats.batches import batch_sizes
 from gateway.formats.fetching import Convoy, FileBytes
 from gateway.formats.orc.damage import blaming
 from gateway.formats.orc.file import OrcFile
@@ -18,7 +19,7 @@ from gateway.formats.orc.schema import Column
 from gateway.formats.orc.stripe import Span, Stripe
 from gateway.formats.piece import ROW_POSITION, PieceKey, row_positions
 from gateway.predicates.pruning import ColumnStatistics, combined, undecided
-from gateway.predicates.row_filter import RowFilter, batch_sizes
+from gateway.predicates.row_filter import RowFilter
 from gateway.predicates.selection import Rows
 from gateway.predicates.tree import EVERYTHING, NOTHING, Predicate, columns_of
 

@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from gateway.formats.batches import batch_sizes
 from gateway.formats.fetching import FileBytes
 from gateway.formats.footers import Footers
 from gateway.formats.parquet.columns import TableColumn
 from gateway.formats.parquet.footer import Footer, open_reader
 from gateway.formats.parquet.pages import Numbers, Pages, read_pages
 from gateway.lazy import lazy
-from gateway.predicates.row_filter import batch_sizes
 from gateway.predicates.selection import Rows
 
 # Up to this much is fetched before it is known that any row needs it.

@@ -201,7 +201,7 @@ def _read_usual(spans: Spans, type: SqlType, rules: int) -> Reading:
         # Up to 15 digits are sure to be printed again as they were written.
         limit = 10**15 - 1 if rules & scalars.NO_PADDING else 2**53
         return _run(scalars.read_numbers, spans, type, None, scalars.FLOAT, 0, limit, rules)
-    if numeric.is_fixed(type) and type.decimal == (type.precision, type.scale):
+    if numeric.is_as_declared(type):
         limit = 10 ** min(type.arrow.precision, scalars.MAX_DIGITS) - 1
         return _run(scalars.read_numbers, spans, type, None, scalars.DECIMAL, type.arrow.scale, limit, rules)
     if type.name == "numeric" and type.scale is None:

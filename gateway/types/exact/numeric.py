@@ -61,6 +61,11 @@ def is_fixed(type: SqlType) -> bool:
     return type.decimal is not None and not type.mixed_scale
 
 
+def is_as_declared(type: SqlType) -> bool:
+    """Whether a numeric is held in exactly the digits that its modifier gives."""
+    return is_fixed(type) and type.decimal == (type.precision, type.scale)
+
+
 def size_of(type: SqlType) -> tuple[int, int]:
     """The digits before and after the point, of an integer or a numeric that is not wide."""
     precision, scale = type.decimal or (_INTEGER_DIGITS[type.name], 0)

@@ -5,8 +5,8 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
+from gateway.formats import batches
 from gateway.formats.orc import format, piece
-from gateway.predicates import row_filter
 from gateway.types.values import from_arrow
 from tests.formats.orc import generate
 from tests.formats.orc.support import Opened, arrow_orc, holds, parquet, pyorc_orc, rank, rows_of
@@ -70,7 +70,7 @@ def random(seed, monkeypatch):
     """Small files are also split, batched and sought in as large ones are."""
     random = np.random.default_rng(seed)
     monkeypatch.setattr(format, "PIECE_ROWS", int(random.choice([900, 10**6])))
-    monkeypatch.setattr(row_filter, "BATCH_ROWS", int(random.choice([211, 1500, 10**6])))
+    monkeypatch.setattr(batches, "BATCH_ROWS", int(random.choice([211, 1500, 10**6])))
     monkeypatch.setattr(piece, "_SEEK_ROWS", int(random.choice([0, 400])))
     return random
 

@@ -51,7 +51,7 @@ def random_predicate(rng, columns, depth=0):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_no_matching_row_is_lost_or_misplaced(monkeypatch, seed):
-    monkeypatch.setattr("gateway.predicates.row_filter.BATCH_ROWS", 400)
+    monkeypatch.setattr("gateway.formats.batches.BATCH_ROWS", 400)
     rng = random.Random(seed)
     table = random_table(rng)
     data = parquet(

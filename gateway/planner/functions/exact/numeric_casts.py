@@ -6,21 +6,17 @@ from gateway.planner.functions.exact import numeric_forms as forms
 from gateway.planner.functions.exact.numeric_rounding import MOST_QUOTIENT_PLACES, round_quotient
 from gateway.planner.functions.rules import FLOATS, read_as
 from gateway.planner.functions.signature import Lowering, cast
-from gateway.types.core import INT8, INTEGER_NAMES, MAX_PRECISION, NUMERIC, SqlType
-from gateway.types.exact.numeric import FLOAT_DIGITS, is_fixed, is_wide, size_of, sized
+from gateway.types.core import INT8, INTEGER_NAMES, MAX_PRECISION, NUMERIC
+from gateway.types.exact.numeric import FLOAT_DIGITS, is_as_declared, is_wide, size_of, sized
 from gateway.types.exact.numeric_wide import NO_REST, SPECIAL_RESTS
 
 # The integers that each float type holds exactly have up to this many digits.
 _EXACT_DIGITS = {"float4": 7, "float8": 15}
 
 
-def _is_plain_decimal(type: SqlType) -> bool:
-    return is_fixed(type) and type.decimal == (type.precision, type.scale)
-
-
 def _resize(call: Lowering) -> str:
     source, target = call.args[0].type, call.type
-    if is_wide(source) and _is_plain_decimal(target) and size_of(target)[1] <= MOST_QUOTIENT_PLACES:
+    if is_wide(source) and is_as_declared(target) and size_of(target)[1] <= MOST_QUOTIENT_PLACES:
         return round_quotient(call, "round", target) or forms.convert(call, call.sql[0], source, target)
     return forms.convert(call, call.sql[0], source, target)
 
@@ -64,7 +60,7 @@ def _to_float(call: Lowering) -> str:
 def _from_float(call: Lowering) -> str:
     x, source, target = call.sql[0], call.args[0].type, call.type
     digits = FLOAT_DIGITS[source.name]
-    if not _is_plain_decimal(target) or size_of(target)[1] >= digits:
+    if not is_as_declared(target) or size_of(target)[1] >= digits:
         return forms.convert(call, forms.run(call, 0, [(x, source)]), NUMERIC, target)
     places = size_of(target)[1]
 
@@ -84,7 +80,7 @@ def _from_float(call: Lowering) -> str:
 def _from_text(call: Lowering) -> str:
     x, target = call.sql[0], call.type
     general = forms.convert(call, forms.from_text(call, x), NUMERIC, target)
-    if not _is_plain_decimal(target):
+    if not is_as_declared(target):
         return general
     usual = forms.text_to_fixed(call, x, target)
     return rf"CASE WHEN NOT regexp_full_match({x}, '-?[0-9]+(\.[0-9]+)?') THEN {general} ELSE {usual} END"
