@@ -243,4 +243,6 @@ def _query(signature: Signature, arguments: list[str]) -> str:
     if signature.returns_set:
         return f"SELECT count(*) FROM samples, {call}"
     group = " GROUP BY g" if signature.kind in ("aggregate", "ordered-set") else ""
-    return f"SELECT count(v) FROM (SELECT {call} v FROM samples{group}) t"
+    # The scan can count quotients without dividing.
+    total = "max" if name == "/" else "count"
+    return f"SELECT {total}(v) FROM (SELECT {call} v FROM samples{group}) t"
