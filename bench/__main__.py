@@ -19,7 +19,6 @@ from bench.results import Row
 from bench.run import WORKLOADS, Run
 from bench.sections import SECTIONS
 from bench.sections.resources import filled_history
-from gateway.server.worker.warm_up import compiled_modules
 from tests.services import servers
 from tests.support import HDFS_URL, is_listening
 
@@ -85,8 +84,8 @@ def main(sections: tuple[str, ...], output: Path | None, prepare: bool, **choice
 
 def _compile() -> None:
     """Fills Numba's cache. After an install, each server would otherwise compile beside the timed queries."""
-    imports = "; ".join(f"import {name}" for name in compiled_modules())
-    subprocess.run([sys.executable, "-c", imports], check=True)
+    program = "from gateway.server.worker.warm_up import load_compiled_code; load_compiled_code()"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def _with_what_is_present(run: Run) -> Run:

@@ -77,3 +77,8 @@ class Codec:
 
 
 codec_for = cache(Codec)
+
+
+def load_all() -> None:
+    for compression in _CODECS:
+        codec_for(compression)

@@ -5,6 +5,7 @@ import logging
 import re
 import threading
 import time
+from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 
@@ -27,7 +28,17 @@ def start_warming_up(database: Database, state_dir: Path) -> None:
     threading.Thread(target=_warm_up, args=(database, state_dir), name="warm-up", daemon=True).start()
 
 
-def compiled_modules() -> list[str]:
+def load_compiled_code(before_each: Callable[[], None] = lambda: None) -> None:
+    """Compiles all that a statement may run, or loads it from Numba's cache."""
+    before_each()
+    # A codec is compiled when a file first needs it, so that a command loads only those that it uses.
+    import_module("gateway.formats.orc.codecs").load_all()
+    for name in _compiled_modules():
+        before_each()
+        import_module(name)
+
+
+def _compiled_modules() -> list[str]:
     """The modules that compile code as they are imported, or load it from Numba's cache."""
     package = Path(gateway.__file__).parent
     paths = (path for path in sorted(package.rglob("*.py")) if _USES_NUMBA.search(path.read_bytes()))
@@ -67,9 +78,7 @@ def _warm_up(database: Database, state_dir: Path) -> None:
             fcntl.flock(lock, fcntl.LOCK_UN)
             lulls.wait()
             fcntl.flock(lock, fcntl.LOCK_EX)
-            for name in compiled_modules():
-                lulls.wait()
-                import_module(name)
+            load_compiled_code(lulls.wait)
         give_back()
     except Exception as failure:
         log(logging.ERROR, "internal_error", failure)
